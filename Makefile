@@ -1,0 +1,45 @@
+# `make run` and `make test` install what they need into .venv, and uv into .tools if it is missing.
+UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# Debian's make looks for a simple command on the PATH that it started with, so each is spelt out.
+BIN := $(CURDIR)/.venv/bin
+
+.PHONY: run chat test lint bench lock
+
+run: .venv/.installed
+	@cd examples/refund-desk && LOG_LEVEL=$${LOG_LEVEL:-warn} exec "$(BIN)/sayso" serve
+
+chat: .venv/.installed
+	@"$(BIN)/sayso" chat
+
+test: .venv/.installed tests/node/node_modules/.installed
+	"$(BIN)/pytest" -n 3 --dist loadfile $(ARGS)
+
+lint: .venv/.installed
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+bench: .venv/.installed benchmarks/peers/ai-sdk/node_modules/.installed
+	"$(BIN)/python" -m benchmarks $(ARGS)
+
+lock: | $(UV)
+	"$(UV)" export --quiet --all-extras --no-emit-project --no-header --no-annotate -o requirements.lock
+
+.venv/.installed: pyproject.toml requirements.lock | $(UV)
+	@echo "Installing Sayso and its dependencies into .venv"
+	@test -x "$(BIN)/python" || "$(UV)" venv --quiet --python ">=3.11" .venv
+	@"$(UV)" pip install --quiet --python .venv --compile-bytecode --require-hashes -r requirements.lock
+	@"$(UV)" pip install --quiet --python .venv --no-deps --editable .
+	@touch $@
+
+%/node_modules/.installed: %/package-lock.json
+	@if command -v npm >/dev/null; then cd $* && npm ci --silent && touch node_modules/.installed; \
+	else echo "npm is not installed, so whatever needs Node in $* is skipped."; fi
+
+$(CURDIR)/.tools/bin/uv:
+	@echo "Installing uv into .tools"
+	@python3 -m venv .tools && .tools/bin/pip install --quiet uv \
+	|| python3 -m pip install --quiet --upgrade --target .tools uv \
+	|| { echo "Could not install uv. Install it (https://docs.astral.sh/uv/) and run make again."; exit 1; }

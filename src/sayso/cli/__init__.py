@@ -1,0 +1,86 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sayso import __version__
+
+app = typer.Typer(
+    help="A self-hosted agent server whose tools run only on somebody's say-so.",
+    context_settings={"help_option_names": ["-h", "--help"]},
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ConfigFile = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[FILE]", help="The YAML file. Default: CONFIG_PATH, else sayso.yaml.", readable=False
+    ),
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", "-v", callback=_print_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def serve(
+    file: ConfigFile = None,
+    host: Annotated[str | None, typer.Option(help="Default: HOST, else 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: PORT, else 3000.")] = None,
+) -> None:
+    """Serve the agent over HTTP."""
+    from sayso.cli.serve import serve_command
+
+    raise typer.Exit(serve_command(file, host, port))
+
+
+@app.command()
+def run(config: Annotated[Path, typer.Option(help="The YAML file.", readable=False)]) -> None:
+    """Answer one request from stdin with one line of JSON."""
+    from sayso.cli.run import run_command
+
+    raise typer.Exit(run_command(config))
+
+
+@app.command()
+def chat(
+    url: Annotated[
+        str | None, typer.Option(help="The server. Default: SAYSO_URL, else the local one.")
+    ] = None,
+) -> None:
+    """Talk to a running server, and decide on its tool calls."""
+    from sayso.cli.chat import chat_command
+
+    raise typer.Exit(chat_command(url))
+
+
+@app.command()
+def check(
+    file: ConfigFile = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+) -> None:
+    """Try the config, the model and each MCP server, and list the tools."""
+    from sayso.cli.check import check_command
+
+    raise typer.Exit(check_command(file, as_json))
+
+
+def main() -> None:
+    app()

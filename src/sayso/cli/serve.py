@@ -1,0 +1,118 @@
+"""`sayso serve`."""
+
+import asyncio
+import gc
+import os
+import shlex
+import signal
+import socket
+import sys
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import uvloop
+
+from sayso import jsontext
+from sayso.cli import startup
+from sayso.cli.terminal import complain
+from sayso.config.environment import Environment, find_config, read_port
+from sayso.config.loader import Config
+from sayso.errors import ConfigError, McpStartupError, SaysoError
+from sayso.server import listener
+from sayso.server.origins import is_loopback
+from sayso.telemetry.logs import flush_logs, log
+
+
+def serve_command(file: Path | None, host: str | None, port: int | None) -> int:
+    startup.start_logging()
+    path = file
+    try:
+        path = find_config(file, os.environ)
+        config, environment = startup.load(path)
+        model = config.settings.model
+        log.info("config loaded", configPath=str(path), provider=model.provider, model=model.name)
+        port = read_port(os.environ) if port is None else port
+        with listener.reserve_port(host or environment.host, port) as reserved, startup.tracing(environment):
+            return uvloop.run(_serve(config, environment, reserved))
+    except SaysoError as error:
+        _report(error, path)
+    except KeyboardInterrupt:
+        return 0
+    return 1
+
+
+async def _serve(config: Config, environment: Environment, reserved: socket.socket) -> int:
+    from sayso.app import open_app
+
+    stop, main = asyncio.Event(), asyncio.current_task()
+    is_starting = True
+
+    def shut_down(received: signal.Signals) -> None:
+        if stop.is_set():
+            return
+        log.info("shutting down", signal=received.name)
+        stop.set()
+        if is_starting and main:
+            main.cancel()
+
+    startup.on_stop_signal(shut_down)
+    resources = AsyncExitStack()
+    try:
+        app = await resources.enter_async_context(open_app(config, environment, _say))
+    except asyncio.CancelledError:
+        return 0
+    is_starting = False
+    host, port = reserved.getsockname()[:2]
+    api = app.api(on_loopback=is_loopback(host))
+    # What exists now lives as long as the process, so the collector need never look at it again.
+    gc.freeze()
+    try:
+        await listener.serve(
+            api, reserved, lambda: _greet(config, host, port), stop, environment.shutdown_timeout
+        )
+    finally:
+        closing = asyncio.create_task(resources.aclose())
+        closed, _ = await asyncio.wait([closing], timeout=environment.shutdown_timeout)
+    if not closed:
+        log.warning("shutdown wait expired, so the MCP servers are killed")
+    elif error := closing.exception():
+        log.error("shutdown failed", err=error)
+        return 1
+    return 0
+
+
+def _greet(config: Config, host: str, port: int) -> None:
+    log.info("configurable-agent listening", port=port, host=host)
+    if not is_loopback(host):
+        log.warning("/invoke has no authentication: whoever can reach this port can use and approve tools")
+    shown_host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    url = f"http://{shown_host}:{port}"
+    starters = config.settings.agent.starters
+    if not (starters or sys.stdout.isatty()):
+        return
+    body = jsontext.dumps({"messages": [{"role": "user", "content": (starters or ["What can you do?"])[0]}]})
+    program = Path(sys.argv[0]).absolute()
+    command = [sys.executable, "-m", "sayso"] if program.suffix == ".py" else [str(program)]
+    _say(
+        f"\nSayso is ready at {url}. Ctrl-C stops it.\n"
+        "In another terminal, talk to the agent and approve its calls:"
+        f"\n\n  {shlex.join([*command, 'chat', '--url', url])}\n\nOr watch the raw event stream:"
+        f"\n\n  curl -N {shlex.quote(f'{url}/invoke')} -d {shlex.quote(body)}\n"
+    )
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)
+
+
+def _report(error: SaysoError, path: Path | None) -> None:
+    """One message: plain for a person at a terminal, and a log record for anything else."""
+    if sys.stderr.isatty():
+        flush_logs()
+        complain(f"sayso: {error}")
+    elif isinstance(error, ConfigError):
+        log.error("config load failed", err=error, **({"configPath": str(path)} if path else {}))
+    elif isinstance(error, McpStartupError):
+        log.error("mcp registry initialization failed", err=error)
+    else:
+        log.error("startup failed", err=error)

@@ -1,0 +1,1 @@
+"""The YAML file and the environment, turned into frozen typed settings."""

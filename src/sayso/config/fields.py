@@ -1,0 +1,81 @@
+"""The kinds of value that a key can hold, and the strict base of every section."""
+
+import re
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic.alias_generators import to_camel
+
+from sayso.config.expansion import VariableValue
+
+_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+_DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|d)")
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_MAX_DURATION_SECONDS = 3650 * 86400
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, strict=True, extra="forbid", alias_generator=to_camel, defer_build=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_null(cls, value: Any) -> Any:
+        if value is None:
+            raise ValueError("has no value. Give it one, or remove the key")
+        return value
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, VariableValue) and _NUMBER.fullmatch(value):
+        return float(value)
+    return value
+
+
+def _integer(value: Any) -> Any:
+    number = _number(value)
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+def _seconds(value: Any) -> float:
+    match = _DURATION.fullmatch(value) if isinstance(value, str) else None
+    seconds = float(match[1]) * _UNIT_SECONDS[match[2]] if match else 0
+    if not 0 < seconds <= _MAX_DURATION_SECONDS:
+        raise ValueError("must be a duration above zero and up to 3650d, such as 90s, 15m, 24h or 7d")
+    return seconds
+
+
+def check_url(value: str) -> str:
+    try:
+        url = urlsplit(value)
+        valid = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        valid = False
+    if not valid or re.search(r"\s", value):
+        raise ValueError("must be an absolute http or https URL, such as https://example.com/v1")
+    return value
+
+
+def _header_name(value: str) -> str:
+    if not re.fullmatch(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+", value):
+        raise ValueError("is not a legal header name")
+    return value
+
+
+def _header_value(value: str) -> str:
+    # A secret read from a file often ends in a newline, which is no part of it.
+    value = value.strip()
+    if not re.fullmatch(r"[\t\x20-\x7e]*", value):
+        raise ValueError("must be printable ASCII on one line to be sent as a header")
+    return value
+
+
+Name = Annotated[str, Field(min_length=1)]
+Number = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_integer)]
+PositiveCount = Annotated[int, Field(gt=0), BeforeValidator(_integer)]
+Seconds = Annotated[float, BeforeValidator(_seconds)]
+Url = Annotated[str, AfterValidator(check_url)]
+Headers = dict[Annotated[str, AfterValidator(_header_name)], Annotated[str, AfterValidator(_header_value)]]

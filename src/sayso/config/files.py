@@ -1,0 +1,52 @@
+"""Reading a text file as people really save it."""
+
+import codecs
+from pathlib import Path
+
+from sayso.telemetry.logs import log
+
+MAX_FILE_BYTES = 2 * 1024 * 1024
+# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
+_MARKED_ENCODINGS = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+)
+
+
+class UnreadableFileError(Exception):
+    """The message gives the cause without the path."""
+
+
+def read_text(path: Path) -> str:
+    """The file's text with LF line ends, whatever its encoding."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise UnreadableFileError(error.strerror) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise UnreadableFileError(f"it is larger than {MAX_FILE_BYTES // 1024 // 1024} MiB")
+    try:
+        text = _decode(data, path)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UnreadableFileError(f"line {line} is in an unknown encoding. Save the file as UTF-8") from None
+    # Old DOS tools end a file with Ctrl-Z.
+    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").removesuffix("\x1a")
+
+
+def _decode(data: bytes, path: Path) -> str:
+    for marks, encoding in _MARKED_ENCODINGS:
+        if data.startswith(marks):
+            return data.decode(encoding)
+    if b"\0" in data[:2]:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        # Beside real UTF-8, a stray byte is damage, and another encoding would garble the rest.
+        if not data.decode("utf-8", "ignore").isascii():
+            raise
+    text = data.decode("cp1252")
+    log.warning("the file is not UTF-8, so it was read as Windows-1252", path=str(path))
+    return text

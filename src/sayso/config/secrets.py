@@ -1,0 +1,63 @@
+"""Which configured values are secrets."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from sayso.config.settings import HttpServer, Settings
+
+_SECRET_NAME = re.compile(
+    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|AUTHORIZATION|COOKIE)$|(^|[-_])(PASS|PAT|AUTH|SIG)$",
+    re.IGNORECASE,
+)
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://\S+")
+_PROCESS_SECRETS = (
+    "ANTHROPIC_API_KEY",
+    "OPENAI_API_KEY",
+    "GOOGLE_GENERATIVE_AI_API_KEY",
+    "AZURE_OPENAI_API_KEY",
+    "AZURE_CLIENT_SECRET",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "HF_TOKEN",
+    "TOOL_APPROVAL_SECRET",
+    "OPENAI_BASE_URL",
+    "ANTHROPIC_BASE_URL",
+    "OLLAMA_BASE_URL",
+)
+
+
+def secrets_in_environment(environ: Mapping[str, str], referenced: Iterable[str] = ()) -> Iterator[str]:
+    for name in (*_PROCESS_SECRETS, *referenced):
+        yield from _secrets_in(name, environ.get(name, ""))
+
+
+def secrets_in_settings(settings: Settings) -> Iterator[str]:
+    for model in (settings.model, *settings.model.fallbacks, settings.safety.compaction.model):
+        if model and model.base_url:
+            yield from _secrets_in("url", model.base_url)
+    for server in settings.mcp_tools:
+        if isinstance(server, HttpServer):
+            named = [("url", server.url), *server.headers.items()]
+            if server.oauth:
+                yield server.oauth.client_secret
+        else:
+            named = [*server.env.items(), *(("argument", argument) for argument in server.args)]
+        for name, value in named:
+            yield from _secrets_in(name, value)
+
+
+def _secrets_in(name: str, value: str) -> Iterator[str]:
+    value = value.strip()
+    if _SECRET_NAME.search(name):
+        yield value
+        yield re.sub(r"^(Bearer|Basic|Token) +", "", value, flags=re.IGNORECASE)
+    for match in _URL.finditer(value):
+        try:
+            url = urlsplit(match[0])
+        except ValueError:
+            continue
+        if url.password:
+            yield from (url.password, unquote(url.password))
+        yield from (secret for key, secret in parse_qsl(url.query) if _SECRET_NAME.search(key))

@@ -1,0 +1,179 @@
+"""Every key of the YAML file."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from sayso.config.fields import Count, Headers, Name, Number, PositiveCount, Seconds, Section, Url
+
+Provider = Literal[
+    "anthropic",
+    "openai",
+    "google",
+    "azure",
+    "bedrock",
+    "ollama",
+    "openai-compatible",
+    "local",
+    "scripted",
+    "auto",
+]
+
+
+class KeyProblemError(ValueError):
+    """A key is wrong because of its neighbours."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+class ModelSettings(Section):
+    provider: Provider
+    name: Name = ""
+    base_url: Url | None = None
+    temperature: Annotated[Number, Field(ge=0, le=2)] | None = None
+    top_p: Annotated[Number, Field(ge=0, le=1)] | None = None
+    max_output_tokens: PositiveCount | None = None
+    context_window: PositiveCount | None = None
+    idle_timeout: Seconds = 300
+    provider_options: dict[str, Any] = Field(default_factory=dict)
+    script: Name | None = None
+
+    @model_validator(mode="after")
+    def _check_provider_keys(self) -> Self:
+        if not self.name and self.provider not in ("local", "scripted", "auto"):
+            raise KeyProblemError("name", "is required")
+        if self.name and self.provider == "auto":
+            raise KeyProblemError("name", "cannot be set with provider auto, which picks the model itself")
+        if self.provider == "azure" and not self.base_url:
+            raise KeyProblemError("baseUrl", "is required: https://<resource>.openai.azure.com/openai")
+        if self.provider == "scripted" and not self.script:
+            raise KeyProblemError("script", "is required: the path of the script to play")
+        if self.script and self.provider not in ("scripted", "auto"):
+            raise KeyProblemError("script", "is only for the providers scripted and auto")
+        if self.context_window and (self.max_output_tokens or 0) >= self.context_window:
+            raise KeyProblemError("maxOutputTokens", "must be less than contextWindow")
+        return self
+
+
+class MainModelSettings(ModelSettings):
+    fallbacks: list[ModelSettings] = Field(default_factory=list)
+
+
+class AgentSettings(Section):
+    max_steps: PositiveCount = 10
+    starters: list[Name] = Field(default_factory=list)
+
+
+class _McpServer(Section):
+    name: Name
+    prefix: str = ""
+    optional: bool = False
+
+
+class StdioServer(_McpServer):
+    transport: Literal["stdio"]
+    command: Name
+    args: list[str] = Field(default_factory=list)
+    cwd: str | None = None
+    env: dict[str, str] = Field(default_factory=dict)
+
+
+class ClientCredentials(Section):
+    issuer: Url
+    client_id: Name
+    client_secret: Name
+    scopes: list[Name] = Field(default_factory=list)
+
+
+class HttpServer(_McpServer):
+    transport: Literal["http"]
+    url: Url
+    headers: Headers = Field(default_factory=dict)
+    oauth: ClientCredentials | None = None
+
+
+McpServerSettings = StdioServer | HttpServer
+_ByTransport = Annotated[
+    Annotated[StdioServer, Tag("stdio")] | Annotated[HttpServer, Tag("http")],
+    Discriminator(lambda server: server.get("transport") if isinstance(server, dict) else None),
+]
+
+
+class OutputSettings(Section):
+    structured: bool
+    json_schema: dict[str, Any] | None = Field(default=None, alias="schema")
+
+    @model_validator(mode="after")
+    def _check_schema_presence(self) -> Self:
+        if self.structured and self.json_schema is None:
+            raise KeyProblemError("schema", "is required when structured is true")
+        if not self.structured and self.json_schema is not None:
+            raise KeyProblemError("schema", "is an unknown key unless structured is true")
+        return self
+
+
+class CompactionSettings(Section):
+    trigger_tokens: PositiveCount = 100_000
+    keep_recent_messages: PositiveCount = 6
+    model: ModelSettings | None = None
+
+
+class ToolOutputSettings(Section):
+    trigger_chars: PositiveCount = 16_000
+    head_chars: Count = 500
+    tail_chars: Count = 500
+
+
+class ApprovalSettings(Section):
+    mode: Literal["none", "all", "selected"] = "none"
+    tools: list[str] = Field(default_factory=list)
+    expires_in: Seconds = 24 * 3600
+
+
+class SafetySettings(Section):
+    compaction: CompactionSettings = Field(default_factory=CompactionSettings)
+    tool_output: ToolOutputSettings = Field(default_factory=ToolOutputSettings)
+    approval: ApprovalSettings = Field(default_factory=ApprovalSettings)
+    tool_timeout: Seconds = 300
+
+
+class ServerSettings(Section):
+    cors_origins: list[Url] = Field(default_factory=list)
+    heartbeat: Seconds = 15
+
+
+class EvalsSettings(Section):
+    dir: Name
+
+
+class Settings(Section):
+    system_prompt: Name
+    prompt_vars: dict[str, Any] = Field(default_factory=dict)
+    model: MainModelSettings
+    agent: AgentSettings = Field(default_factory=AgentSettings)
+    mcp_tools: list[_ByTransport] = Field(default_factory=list)
+    output: OutputSettings | None = None
+    safety: SafetySettings = Field(default_factory=SafetySettings)
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    evals: EvalsSettings | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_model_names(cls, document: Any) -> Any:
+        """Where a second model is only a name, it is that model at the main model's provider."""
+        if not isinstance(document, dict) or not isinstance(main := document.get("model"), dict):
+            return document
+        shared = {key: main[key] for key in ("provider", "baseUrl", "idleTimeout") if key in main}
+
+        def complete(model: Any) -> Any:
+            return {**shared, "name": model} if isinstance(model, str) else model
+
+        match document:
+            case {"safety": {"compaction": {"model": model} as compaction} as safety}:
+                compaction = {**compaction, "model": complete(model)}
+                document = {**document, "safety": {**safety, "compaction": compaction}}
+        if isinstance(fallbacks := main.get("fallbacks"), list):
+            document = {**document, "model": {**main, "fallbacks": [complete(name) for name in fallbacks]}}
+        return document

@@ -1,0 +1,1 @@
+"""The agent loop, and keeping its context within bounds."""

@@ -1,0 +1,55 @@
+"""An agent, and one run of it."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sayso.config.loader import Config
+from sayso.engine.state import RunState
+from sayso.gate.gate import Gate
+from sayso.gate.ticket import Origin
+from sayso.providers.client import ModelClient
+from sayso.providers.offer import Offer
+from sayso.store.journal import Journal
+from sayso.tools.builtin.read_tool_output import ReadToolOutput
+from sayso.tools.catalog import Catalog, Toolset
+
+
+@dataclass(frozen=True)
+class Agent:
+    """What all runs share."""
+
+    config: Config
+    model: ModelClient
+    summariser: ModelClient
+    catalog: Catalog
+    output_reader: ReadToolOutput
+    gate: Gate
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    agent: Agent
+    origin: Origin
+    state: RunState
+    system_prompt: str
+    full_outputs: OrderedDict[str, str]
+
+    @property
+    def journal(self) -> Journal:
+        return self.origin.journal
+
+    async def tools(self) -> Toolset:
+        """The reader joins only once there is something to read, so other runs pay nothing for it."""
+        tools = await self.agent.catalog.current()
+        return _with_tool(tools, self.agent.output_reader) if self.full_outputs else tools
+
+
+@lru_cache(maxsize=4)
+def _with_tool(tools: Toolset, extra: ReadToolOutput) -> Toolset:
+    return tools if tools.get(extra.spec.name) else Toolset([*tools, extra])
+
+
+@lru_cache(maxsize=8)
+def offer_of(tools: Toolset) -> Offer:
+    return Offer(tool.spec.definition for tool in tools)

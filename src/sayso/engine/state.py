@@ -1,0 +1,83 @@
+"""A run's facts, folded into all that the loop needs to know."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sayso import events
+from sayso.engine.sizes import estimate_tokens
+from sayso.messages import Answer, Message, Reply, ToolCall, ToolMessage, ToolResult, Usage, UserMessage
+
+
+@dataclass(slots=True)
+class StepCall:
+    """A call of the latest assistant message."""
+
+    call: ToolCall
+    approval_id: str | None = None
+    result: ToolResult | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """The size of the last prompt, as the provider reported it and as Sayso guessed it."""
+
+    reported: int
+    estimated: int
+
+
+class RunState:
+    def __init__(self, messages: Iterable[Message], step_calls: Iterable[StepCall] = ()) -> None:
+        self.messages = list(messages)
+        self.estimated_tokens = estimate_tokens(self.messages)
+        self.request = next((one for one in reversed(self.messages) if isinstance(one, UserMessage)), None)
+        """What the user last asked for, which no summary may replace."""
+        self.reply: Reply | None = None
+        """The last reply, until it has been acted on."""
+        self.steps = 0
+        self.usage = Usage()
+        self.repairs = 0
+        self.measurement: Measurement | None = None
+        self.compacted_at_step: int | None = None
+        self.sizes_after_compaction: list[Measurement] = []
+        self._step_calls = {entry.call.id: entry for entry in step_calls}
+
+    @property
+    def open_calls(self) -> list[StepCall]:
+        return [entry for entry in self._step_calls.values() if entry.result is None]
+
+    def apply(self, fact: events.Fact) -> None:
+        match fact:
+            case events.ModelReplied(reply, estimated):
+                self._add(reply.message)
+                self._step_calls = {call.id: StepCall(call) for call in reply.message.calls}
+                self.reply = reply
+                self.usage += reply.usage
+                self.measurement = Measurement(reply.usage.input_tokens, estimated)
+                if self.compacted_at_step == self.steps:
+                    self.sizes_after_compaction.append(self.measurement)
+                self.steps += 1
+            case events.ApprovalRequested(call, approval_id):
+                self._step_calls[call.id].approval_id = approval_id
+            case events.ToolFinished(call, result):
+                self._step_calls[call.id].result = result
+                self._close_step_if_answered()
+            case events.RepairRequested(message):
+                self._add(message)
+                self.reply = None
+                self.repairs += 1
+            case events.CompactionFinished():
+                self.messages[: fact.dropped_count] = [fact.summary]
+                self.estimated_tokens = estimate_tokens(self.messages)
+                self.measurement = None
+                self.compacted_at_step = self.steps
+
+    def _add(self, message: Message) -> None:
+        self.messages.append(message)
+        self.estimated_tokens += estimate_tokens([message])
+
+    def _close_step_if_answered(self) -> None:
+        answers = [Answer(entry.call, entry.result) for entry in self._step_calls.values() if entry.result]
+        if len(answers) == len(self._step_calls):
+            self._add(ToolMessage(tuple(answers)))
+            self._step_calls = {}
+            self.reply = None

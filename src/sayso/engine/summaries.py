@@ -1,0 +1,33 @@
+"""Asking a model to sum something up."""
+
+from sayso.engine.run import Agent
+from sayso.errors import RunError
+from sayso.events import Nobody
+from sayso.messages import text_of, user_says
+from sayso.providers.base import build_request
+from sayso.telemetry import traces
+from sayso.telemetry.logs import log
+
+
+async def summarise(agent: Agent, prompt: str, purpose: str) -> str | None:
+    """The summary, which may be empty; None if the call failed."""
+    model = agent.summariser
+    attributes = {
+        "gen_ai.operation.name": "invoke_agent",
+        "gen_ai.agent.name": "configurable-agent.summarize",
+    }
+    try:
+        with traces.span(f"invoke_agent {model.settings.name}", attributes):
+            reply = await model.reply(build_request([user_says(prompt)]), Nobody())
+    except RunError as error:
+        log.warning("summary failed", purpose=purpose, err=error)
+        return None
+    return text_of(reply.message).strip()
+
+
+def excerpt(text: str, limit: int) -> str:
+    """At most about `limit` characters: both ends of the text, and a note on what is missing between."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half} characters left out …]\n{text[len(text) - half :]}"

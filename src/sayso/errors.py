@@ -1,0 +1,42 @@
+"""Failures that cross from one part of Sayso to another."""
+
+from typing import Any
+
+
+class SaysoError(Exception):
+    """A failure whose message names the cause and the fix, and is shown without a traceback."""
+
+
+class ConfigError(SaysoError):
+    """The YAML file or the environment is wrong."""
+
+
+class StartupError(SaysoError):
+    """Something that the file asks for cannot be started."""
+
+
+class McpStartupError(StartupError):
+    """An MCP server cannot be reached, or its tools cannot be offered."""
+
+
+class StoreUnavailableError(SaysoError):
+    """The database could not commit, so nothing of the transaction was stored."""
+
+
+class RunError(SaysoError):
+    """Ends a run with an `error` event."""
+
+    def __init__(
+        self, code: str, message: str, details: dict[str, Any] | None = None, partial_content: str = ""
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.details = details
+        self.partial_content = partial_content
+
+
+def missing_extra(extra: str, needed_by: str) -> StartupError:
+    return StartupError(
+        f"{needed_by} needs packages that are not installed. "
+        f"Install Sayso with its `{extra}` extra: in a clone, pip install '.[{extra}]'."
+    )

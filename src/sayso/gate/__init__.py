@@ -1,0 +1,1 @@
+"""The one way to a tool: input check, policy, approval record, intent, execution, result."""

@@ -1,0 +1,75 @@
+"""One try at a model call, watched for a stall and for a reply without end."""
+
+import asyncio
+
+from sayso.events import Audience, Event, ReasoningStreamed, TextStreamed, ToolProgressed
+from sayso.messages import Reply
+from sayso.providers.base import Model, ModelRequest
+from sayso.providers.errors import ModelError
+
+MAX_REPLY_CHARS = 16 * 1024 * 1024
+
+
+class Attempt:
+    """Stands between a provider and the audience, and so sees every sign of life."""
+
+    def __init__(self, request: ModelRequest, audience: Audience, idle_timeout: float) -> None:
+        self._request = request
+        self._audience = audience
+        self._idle_timeout = idle_timeout
+        self._loop = asyncio.get_running_loop()
+        self._waiting_since: float | None = self._loop.time()
+        self._text: list[str] = []
+        self._chars = 0
+        self._shows_text = request.output_schema is None
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether any of the reply came, which a client cannot be made to unsee."""
+        return self._chars > 0
+
+    @property
+    def text(self) -> str:
+        return "".join(self._text)
+
+    async def run(self, model: Model) -> Reply:
+        # One timer that looks at the clock now and then costs less than a new timeout for each chunk.
+        timer: asyncio.TimerHandle
+
+        def watch() -> None:
+            nonlocal timer
+            now = self._loop.time()
+            left = self._idle_timeout - (0 if self._waiting_since is None else now - self._waiting_since)
+            if left > 0.001:
+                timer = self._loop.call_later(left, watch)
+            else:
+                stall.reschedule(now)
+
+        timer = self._loop.call_later(self._idle_timeout, watch)
+        try:
+            async with asyncio.timeout(None) as stall:
+                return await model.reply(self._request, self)
+        except TimeoutError:
+            raise ModelError(
+                f"The model was silent for {self._idle_timeout:g}s. If need be, raise model.idleTimeout.",
+                name="TimeoutError",
+            ) from None
+        finally:
+            timer.cancel()
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, TextStreamed | ReasoningStreamed | ToolProgressed):
+            self._chars += len(event.text)
+        if isinstance(event, TextStreamed):
+            self._text.append(event.text)
+            if not self._shows_text:
+                return
+        self._audience.show(event)
+
+    async def flush(self) -> None:
+        if self._chars > MAX_REPLY_CHARS:
+            raise ModelError(f"The model's reply passed {MAX_REPLY_CHARS} characters, and was stopped.")
+        # Time spent on a client that reads slowly is not the model's silence.
+        self._waiting_since = None
+        await self._audience.flush()
+        self._waiting_since = self._loop.time()

@@ -1,0 +1,66 @@
+"""What every provider is given, and what it must do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from sayso.events import Audience
+from sayso.messages import AssistantMessage, Message, Reasoning, Reply, Text, ToolMessage
+from sayso.providers.offer import NO_TOOLS, Offer
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRequest:
+    """Made by `build_request`."""
+
+    system: str | None
+    messages: Sequence[Message]
+    offer: Offer
+    may_call_tools: bool
+    output_schema: dict[str, Any] | None
+    is_step: bool
+    """A step of the agent streams, and uses the configured sampling. A summary or a probe does neither."""
+    max_output_tokens: int | None
+
+
+class Model(Protocol):
+    async def reply(self, request: ModelRequest, audience: Audience) -> Reply:
+        """Make one attempt, raising `ModelError` if it fails.
+
+        Show each fragment as it arrives, and flush whenever the provider has made progress: the
+        caller takes a flush as a sign of life.
+        """
+
+    async def close(self) -> None: ...
+
+
+def build_request(
+    messages: Sequence[Message],
+    *,
+    system: str | None = None,
+    offer: Offer = NO_TOOLS,
+    may_call_tools: bool = True,
+    output_schema: dict[str, Any] | None = None,
+    is_step: bool = False,
+    max_output_tokens: int | None = None,
+) -> ModelRequest:
+    """Every request comes from here, so none can hold a call without exactly one result, or an empty turn."""
+    kept: list[Message] = []
+    unanswered: list[str] = []
+    for message in messages:
+        answered = [answer.call.id for answer in message.answers] if isinstance(message, ToolMessage) else []
+        if answered != unanswered:
+            raise ValueError(f"the history has results for {answered} where it needs them for {unanswered}")
+        unanswered = [call.id for call in message.calls] if isinstance(message, AssistantMessage) else []
+        if unanswered or not _is_empty_turn(message):
+            kept.append(message)
+    if unanswered:
+        raise ValueError(f"the history has no results for {unanswered}")
+    return ModelRequest(system, kept, offer, may_call_tools, output_schema, is_step, max_output_tokens)
+
+
+def _is_empty_turn(message: Message) -> bool:
+    return isinstance(message, AssistantMessage) and all(
+        isinstance(part, Reasoning) or (isinstance(part, Text) and not part.text.strip())
+        for part in message.parts
+    )

@@ -1,0 +1,1 @@
+"""The Chat Completions API, read straight off the stream: OpenAI-compatible servers and Ollama."""

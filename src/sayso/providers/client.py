@@ -1,0 +1,115 @@
+"""Getting a reply out of a model: retries, fallbacks, and errors that are safe to pass on."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from opentelemetry.trace import SpanKind
+
+from sayso.config.settings import ModelSettings
+from sayso.errors import RunError
+from sayso.events import Audience, Noticed
+from sayso.messages import Reply
+from sayso.providers import genai
+from sayso.providers.attempt import Attempt
+from sayso.providers.base import Model, ModelRequest
+from sayso.providers.errors import ModelError
+from sayso.providers.scrubbing import scrub
+from sayso.telemetry import traces
+from sayso.telemetry.logs import log
+from sayso.telemetry.redaction import redact
+
+_RETRY_WAITS = (2.0, 4.0)
+_MAX_RETRY_WAIT = 60
+
+
+class ContextOverflowError(RunError):
+    """The prompt does not fit the model's window."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    settings: ModelSettings
+    model: Model
+
+
+class ModelClient:
+    def __init__(self, candidates: Sequence[Candidate]) -> None:
+        """The first candidate is the model; the others are its fallbacks, in order."""
+        self._candidates = candidates
+        self.settings = candidates[0].settings
+
+    async def reply(self, request: ModelRequest, audience: Audience) -> Reply:
+        *earlier, last = self._candidates
+        for candidate, following in zip(earlier, self._candidates[1:], strict=True):
+            try:
+                return await _ask(candidate, request, audience, _RETRY_WAITS)
+            except _FailedError as failure:
+                if failure.attempt.has_begun or failure.error.overflow:
+                    raise failure.for_client() from None
+                message = f"{candidate.settings.name} failed, so {following.settings.name} is asked."
+                log.warning("model fallback", err=failure.error, model=following.settings.name)
+                audience.show(Noticed("model_fallback", message))
+        try:
+            return await _ask(last, request, audience, _RETRY_WAITS)
+        except _FailedError as failure:
+            raise failure.for_client() from None
+
+    async def try_once(self, request: ModelRequest, audience: Audience) -> Reply:
+        """Ask the first model alone, with no retry. Raises `ModelError`, cleaned."""
+        try:
+            return await _ask(self._candidates[0], request, audience, ())
+        except _FailedError as failure:
+            raise failure.error from None
+
+
+class _FailedError(Exception):
+    def __init__(self, error: ModelError, attempt: Attempt) -> None:
+        self.error = error
+        self.attempt = attempt
+
+    def for_client(self) -> RunError:
+        error = self.error
+        (log.info if error.overflow else log.error)("model stream error", err=error)
+        if error.status_code == 429:
+            wait = f" It asks for a wait of {error.retry_after:g}s." if error.retry_after else ""
+            headers = {name: redact(value) for name, value in error.rate_limit_headers.items()}
+            return RunError(
+                "rate_limit_tokens",
+                f"The model provider's rate limit was reached (HTTP 429).{wait} Try again later.",
+                {"statusCode": 429, "responseHeaders": headers},
+                self.attempt.text,
+            )
+        known: dict[str, Any] = {"name": error.name, "statusCode": error.status_code}
+        details = {key: value for key, value in known.items() if value}
+        kind = ContextOverflowError if error.overflow and not self.attempt.has_begun else RunError
+        return kind("stream_error", str(error), details or None, self.attempt.text)
+
+
+async def _ask(
+    candidate: Candidate, request: ModelRequest, audience: Audience, waits: Sequence[float]
+) -> Reply:
+    settings = candidate.settings
+    remaining_waits = iter(waits)
+    while True:
+        attempt = Attempt(request, audience, settings.idle_timeout)
+        try:
+            with traces.span(f"chat {settings.name}", kind=SpanKind.CLIENT) as span:
+                genai.record_request(span, settings, request)
+                reply = await attempt.run(candidate.model)
+                genai.record_reply(span, reply)
+                return reply
+        except ModelError as error:
+            wait = next(remaining_waits, None)
+            if wait is not None and error.retry_after is not None:
+                wait = error.retry_after
+            hopeless = not error.retryable or error.overflow or attempt.has_begun
+            if hopeless or wait is None or wait >= _MAX_RETRY_WAIT:
+                error.args = (await asyncio.to_thread(scrub, str(error), request),)
+                raise _FailedError(error, attempt) from None
+            cause = f"HTTP {error.status_code}" if error.status_code else "no connection"
+        log.warning("model call failed and is retried", cause=cause, waitMs=round(wait * 1000))
+        audience.show(Noticed("model_retry", f"The model call failed ({cause}). Trying again in {wait:g}s."))
+        await audience.flush()
+        await asyncio.sleep(wait)

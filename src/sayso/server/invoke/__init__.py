@@ -1,0 +1,1 @@
+"""`POST /invoke`: a whole conversation in, one run's events out."""

@@ -1,0 +1,150 @@
+"""SQLite behind one writer thread. Work that waits together is committed together."""
+
+import asyncio
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, NullPool, create_engine
+from sqlalchemy.exc import DBAPIError, IntegrityError
+
+from sayso.errors import StartupError, StoreUnavailableError
+from sayso.store.migrations import migrate
+
+T = TypeVar("T")
+
+_MAX_WAITING = 10_000
+_MAX_BATCH = 256
+_LOCK_WAIT_SECONDS = 5
+
+
+@dataclass(slots=True)
+class _Job:
+    work: Callable[[Connection], Any]
+    future: asyncio.Future[Any]
+    value: Any = None
+    error: Exception | None = None
+
+
+class Database:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._loop = asyncio.get_running_loop()
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._closed = False
+        self._writer = threading.Thread(target=self._write, name="database", daemon=True)
+        self._writer.start()
+
+    @classmethod
+    async def open(cls, path: Path) -> "Database":
+        try:
+            return cls(await asyncio.to_thread(_connect, path))
+        except (DBAPIError, sqlite3.Error, OSError) as error:
+            raise StartupError(
+                f"cannot open the database {path}: {getattr(error, 'orig', error)}. "
+                "Repair or restore the file, or set SAYSO_DATA_DIR to another folder."
+            ) from None
+
+    def transact(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
+        """Run `work` on the writer thread, and resolve once it is on disk.
+
+        Work runs in the order of these calls, even if its caller is cancelled. It may be run a second
+        time after a rollback, so it must change nothing but the database.
+        """
+        future: asyncio.Future[T] = self._loop.create_future()
+        if self._closed or self._jobs.qsize() >= _MAX_WAITING:
+            future.set_exception(StoreUnavailableError("the database takes no more work at the moment"))
+        else:
+            self._jobs.put(_Job(work, future))
+        return future
+
+    async def close(self) -> None:
+        self._closed = True
+        self._jobs.put(None)
+        await asyncio.to_thread(self._writer.join)
+
+    def _write(self) -> None:
+        closing = False
+        while not closing:
+            taken = [self._jobs.get()]
+            while len(taken) < _MAX_BATCH and not self._jobs.empty():
+                taken.append(self._jobs.get())
+            closing = taken[-1] is None
+            if batch := [job for job in taken if job]:
+                self._commit(batch)
+                self._loop.call_soon_threadsafe(_resolve, batch)
+        self._connection.close()
+
+    def _commit(self, batch: list[_Job]) -> None:
+        connection = self._connection
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            for job in batch:
+                job.value = job.work(connection)
+            connection.commit()
+        except Exception as error:
+            with suppress(DBAPIError):
+                connection.rollback()
+                # SQLAlchemy forgets a transaction whose COMMIT failed, but SQLite may keep it open.
+                connection.exec_driver_sql("ROLLBACK")
+            if isinstance(error, DBAPIError) and not isinstance(error, IntegrityError):
+                for job in batch:
+                    job.error = StoreUnavailableError(f"the database could not commit: {error.orig}")
+            elif len(batch) == 1:
+                batch[0].error = error
+            else:
+                # The fault lies with one job, so each gets a transaction of its own.
+                for job in batch:
+                    self._commit([job])
+
+
+def _resolve(batch: list[_Job]) -> None:
+    for job in batch:
+        if job.future.cancelled():
+            continue
+        if job.error:
+            job.future.set_exception(job.error)
+        else:
+            job.future.set_result(job.value)
+
+
+def _connect(path: Path) -> Connection:
+    # Opening and closing an existing file would drop the locks that SQLite holds on it in this process.
+    with suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"isolation_level": None, "check_same_thread": False, "timeout": _LOCK_WAIT_SECONDS},
+        poolclass=NullPool,
+        hide_parameters=True,
+    )
+    connection = engine.connect()
+    try:
+        _enable_wal(connection)
+        connection.exec_driver_sql("PRAGMA synchronous=FULL")
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        migrate(connection)
+        connection.commit()
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _enable_wal(connection: Connection) -> None:
+    """SQLite does not wait for the lock that this needs, which two first starts at once contend for."""
+    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+    while True:
+        try:
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL").close()
+            return
+        except DBAPIError as error:
+            if "locked" not in str(error.orig) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)

@@ -1,0 +1,15 @@
+"""Secrets that Sayso generates once and keeps."""
+
+from secrets import token_urlsafe
+
+from sqlalchemy import Connection, insert, select
+
+from sayso.store.tables import secrets
+
+
+def get_or_create(connection: Connection, name: str) -> str:
+    value: str | None = connection.scalar(select(secrets.c.value).where(secrets.c.name == name))
+    if value is None:
+        value = token_urlsafe(32)
+        connection.execute(insert(secrets), {"name": name, "value": value})
+    return value

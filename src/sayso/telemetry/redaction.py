@@ -1,0 +1,28 @@
+"""The secrets that this process knows, and their removal from any text that leaves it."""
+
+import json
+from collections.abc import Iterable
+from urllib.parse import quote
+
+REDACTED = "[redacted]"
+# Below this length a value would also match ordinary words, and garble the text around it.
+MIN_SECRET_CHARS = 8
+
+_spellings: tuple[str, ...] = ()
+
+
+def register_secrets(secrets: Iterable[str]) -> None:
+    global _spellings
+    known = set(_spellings)
+    for secret in secrets:
+        if len(secret) >= MIN_SECRET_CHARS:
+            in_json = (json.dumps(secret, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False))
+            known |= {secret, *in_json, quote(secret, safe="", errors="surrogateescape")}
+    # Longest first, so that a secret which contains another goes as a whole.
+    _spellings = tuple(sorted(known, key=len, reverse=True))
+
+
+def redact(text: str) -> str:
+    for spelling in _spellings:
+        text = text.replace(spelling, REDACTED)
+    return text

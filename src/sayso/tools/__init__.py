@@ -1,0 +1,1 @@
+"""The tools that an agent can be given. Only the gate may call one."""

@@ -1,0 +1,58 @@
+"""What a tool is."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+from sayso import jsontext
+from sayso.messages import ToolDefinition, ToolResult
+from sayso.tools.input_schema import InputSchema
+
+BUILT_IN = "sayso"
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    """With its server's prefix: the name that the model, clients and records use."""
+    description: str
+    input_schema: InputSchema
+    server: str = BUILT_IN
+    original_name: str = ""
+    """What its server calls it."""
+    internal: bool = False
+    """It touches nothing but the run itself, so it is never gated and its result never shortened."""
+
+    @property
+    def definition(self) -> ToolDefinition:
+        return ToolDefinition(self.name, self.description, self.input_schema.document)
+
+    @cached_property
+    def definition_hash(self) -> str:
+        """What an approval pins: if this changes, the same arguments may mean something else."""
+        return jsontext.fingerprint([self.server, self.original_name, self.input_schema.document])
+
+
+@dataclass(frozen=True, slots=True)
+class CallContext:
+    idempotency_key: str
+    report_progress: Callable[[str], None]
+    full_outputs: Mapping[str, str]
+    """The whole text of this run's shortened results by the provider's call id, oldest first."""
+
+
+class Tool(Protocol):
+    @property
+    def spec(self) -> ToolSpec: ...
+
+    async def call(self, arguments: dict[str, Any], context: CallContext) -> ToolResult:
+        """Raises `NotSentError` if the tool cannot have acted, and `NoReplyError` if it may have."""
+
+
+class NotSentError(Exception):
+    """The call never reached the tool."""
+
+
+class NoReplyError(Exception):
+    """The call was sent, and nothing says how it ended."""

@@ -1,0 +1,1 @@
+"""Tools that come with Sayso, one module for each capability."""

@@ -1,0 +1,1 @@
+"""The MCP client, on the official SDK."""

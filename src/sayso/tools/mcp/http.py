@@ -1,0 +1,120 @@
+"""The Streamable HTTP transport: the SDK's, on a client that lets Sayso see the bytes and the status."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+from mcp.client.streamable_http import streamable_http_client
+
+from sayso import __version__, jsontext, sse
+from sayso.config.settings import HttpServer
+from sayso.telemetry import traces
+from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES, shield, unmark_numbers
+
+# The gate limits how long a call takes, and a quiet notification stream is no fault.
+_TIMEOUT = httpx2.Timeout(None, connect=10)
+NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
+
+
+@dataclass
+class Delivery:
+    """How the POST of the current task's request was answered, which the SDK does not pass on."""
+
+    status: int | None = None
+
+
+delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
+
+
+@asynccontextmanager
+async def http_transport(server: HttpServer, auth: httpx2.Auth | None) -> AsyncIterator[Any]:
+    headers = httpx2.Headers({"User-Agent": f"sayso/{__version__}"})
+    headers.update({**server.headers, "Accept-Encoding": "identity"})
+    # Building a client reads the system's certificates from disk.
+    client = await asyncio.to_thread(
+        _Client,
+        headers=headers,
+        auth=auth,
+        timeout=_TIMEOUT,
+        max_redirects=0,
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+        event_hooks={"response": [_intercept]},
+    )
+    async with (
+        client,
+        streamable_http_client(
+            server.url, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
+        ) as streams,
+    ):
+        yield streams
+
+
+def authentication(server: HttpServer) -> httpx2.Auth | None:
+    if not (oauth := server.oauth):
+        return None
+    from mcp.client.oauth import ClientCredentialsAuth
+
+    return ClientCredentialsAuth(
+        server.url,
+        issuer=oauth.issuer,
+        client_id=oauth.client_id,
+        client_secret=oauth.client_secret,
+        scopes=oauth.scopes,
+        # The file names both addresses itself, and inside a cluster they are often plain HTTP.
+        allow_insecure_http=True,
+    )
+
+
+class _Client(httpx2.AsyncClient):
+    def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
+        if (message := options.pop("json", None)) is not None:
+            options["content"] = unmark_numbers(jsontext.encode(message))
+        request = super().build_request(method, url, **options)
+        request.headers.update(traces.outgoing_headers())
+        return request
+
+
+async def _intercept(response: httpx2.Response) -> None:
+    if response.request.method == "POST" and (current := delivery.get()):
+        current.status = response.status_code
+    if response.request.method == "DELETE" or not response.is_success:
+        return
+    assert isinstance(response.stream, httpx2.AsyncByteStream)
+    # A server may compress although it was asked not to. This inner response undoes that.
+    inner = httpx2.Response(200, headers=response.headers.copy(), stream=response.stream)
+    response.headers.pop("content-encoding", None)
+    response.stream = _ShieldedBody(inner)
+
+
+class _ShieldedBody(httpx2.AsyncByteStream):
+    def __init__(self, inner: httpx2.Response) -> None:
+        self._inner = inner
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        if self._inner.headers.get("content-type", "").lower().startswith("text/event-stream"):
+            splitter = sse.EventSplitter()
+            async for data in self._inner.aiter_bytes():
+                for event in splitter.feed(data):
+                    yield await _shield_event(event)
+            return
+        body = bytearray()
+        async for data in self._inner.aiter_bytes():
+            body += data
+            if len(body) > MAX_MESSAGE_BYTES:
+                raise httpx2.ReadError(f"the reply is larger than {MAX_MESSAGE_BYTES} bytes")
+        yield await shield(bytes(body))
+
+    async def aclose(self) -> None:
+        await self._inner.aclose()
+
+
+async def _shield_event(event: bytes) -> bytes:
+    lines = [line for line in event.split(b"\n") if not line.startswith(b"data:")]
+    if data := sse.field(event):
+        # In JSON a raw line break can only stand between tokens, where a space does as well.
+        lines.append(b"data: " + (await shield(data)).replace(b"\n", b" "))
+    return b"\n".join(lines) + b"\n\n"

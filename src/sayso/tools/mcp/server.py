@@ -1,0 +1,121 @@
+"""A configured MCP server: connected at start-up, and connected again whenever that is lost."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import Any
+
+from sayso.config.settings import HttpServer, McpServerSettings
+from sayso.errors import McpStartupError
+from sayso.telemetry.logs import log
+from sayso.tools.base import Tool
+from sayso.tools.mcp import http
+from sayso.tools.mcp.connection import CannotConnectError, Connection
+from sayso.tools.mcp.stdio import stdio_transport
+from sayso.tools.mcp.tool import McpTool, UnusableToolError
+
+_FIRST_WAIT = 0.5
+_LONGEST_WAIT = 30.0
+_SETTLE_SECONDS = 2.0
+
+
+class McpServer:
+    def __init__(self, settings: McpServerSettings, discovery_timeout: float) -> None:
+        self.settings = settings
+        self.tools: Sequence[Tool] = ()
+        """The last list that it gave. Its tools stay on offer while it is down, and calls to them fail."""
+        self.faults: list[str] = []
+        """Why it is down, or why some of its tools are left out."""
+        self._discovery_timeout = discovery_timeout
+        self._auth = http.authentication(settings) if isinstance(settings, HttpServer) else None
+        self._listing: list[str] | None = None
+        self._current: Connection | None = None
+        self._unclosed: set[Connection] = set()
+        self._attempt: asyncio.Task[Connection | CannotConnectError] | None = None
+        self._supervisor: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        try:
+            await self.connect()
+        except CannotConnectError as error:
+            fault = (
+                f"cannot connect to MCP server {self.settings.name!r} ({self.settings.transport}): {error}."
+            )
+            self.faults = [fault]
+            if not self.settings.optional:
+                raise McpStartupError(fault) from None
+            log.warning("optional MCP server is unavailable", server=self.settings.name, cause=str(error))
+        self._supervisor = asyncio.create_task(self._supervise())
+
+    async def connect(self) -> Connection:
+        """The live connection, or a new one at once. Callers that come together share one attempt."""
+        if self._current and not self._current.retired.is_set():
+            return self._current
+        if self._attempt is None or self._attempt.done():
+            self._attempt = asyncio.create_task(self._open())
+        outcome = await asyncio.shield(self._attempt)
+        if isinstance(outcome, CannotConnectError):
+            raise CannotConnectError(str(outcome))
+        return outcome
+
+    async def settle(self) -> None:
+        if self._current and not self._current.listed.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._current.listed.wait(), _SETTLE_SECONDS)
+
+    async def close(self) -> None:
+        for task in (self._supervisor, self._attempt):
+            if task:
+                task.cancel()
+        await asyncio.gather(*(connection.close() for connection in self._unclosed))
+
+    async def _open(self) -> Connection | CannotConnectError:
+        connection = Connection(
+            self.settings.name, self._transport, self._take_tools, self._discovery_timeout
+        )
+        self._unclosed.add(connection)
+        connection.owner.add_done_callback(lambda _: self._unclosed.discard(connection))
+        try:
+            await connection.wait_until_open()
+        except CannotConnectError as error:
+            return error
+        self._current = connection
+        log.info("MCP server ready", server=self.settings.name, tools=len(self.tools))
+        return connection
+
+    def _transport(self, on_lost: Callable[[str], None]) -> AbstractAsyncContextManager[Any]:
+        if isinstance(self.settings, HttpServer):
+            return http.http_transport(self.settings, self._auth)
+        return stdio_transport(self.settings, on_lost)
+
+    async def _supervise(self) -> None:
+        wait = _FIRST_WAIT
+        while True:
+            if (connection := self._current) is not None:
+                since = time.monotonic()
+                await connection.retired.wait()
+                log.warning("MCP connection lost", server=self.settings.name, cause=connection.cause)
+                if time.monotonic() - since > _LONGEST_WAIT:
+                    wait = _FIRST_WAIT
+                if self._current is connection:
+                    self._current = None
+            await asyncio.sleep(wait * random.uniform(0.8, 1.2))
+            wait = min(wait * 2, _LONGEST_WAIT)
+            try:
+                await self.connect()
+            except CannotConnectError as error:
+                log.warning("MCP reconnect failed", server=self.settings.name, cause=str(error))
+
+    def _take_tools(self, listing: list[str]) -> None:
+        if listing == self._listing:
+            return
+        tools, self.faults = [], []
+        for written in listing:
+            try:
+                tools.append(McpTool(written, self.settings, self.connect))
+            except UnusableToolError as error:
+                self.faults.append(f"MCP server {self.settings.name!r}: {error}")
+                log.error("MCP tool left out", server=self.settings.name, cause=str(error))
+        self._listing, self.tools = listing, tools

@@ -1,0 +1,119 @@
+"""One tool of an MCP server: sending a call, and knowing whether it can have arrived."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, cast
+
+import mcp_types as types
+import msgspec
+from mcp import MCPError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+
+from sayso import jsontext
+from sayso.config.settings import McpServerSettings
+from sayso.messages import ToolResult
+from sayso.tools.base import CallContext, NoReplyError, NotSentError, ToolSpec
+from sayso.tools.input_schema import InputSchema
+from sayso.tools.mcp import http
+from sayso.tools.mcp.connection import CannotConnectError, Connection
+from sayso.tools.mcp.passthrough import MARK, UNREADABLE_REPLY, mark_numbers
+from sayso.tools.mcp.results import read_result
+
+_INLINE_CHARS = 256 * 1024
+
+
+class UnusableToolError(Exception):
+    """No model could be offered this tool. The message names it."""
+
+
+class _Named(msgspec.Struct):
+    name: str
+
+
+class _SessionLostError(NotSentError):
+    """The server turned the call away unread, because it no longer knows the session."""
+
+
+class McpTool:
+    def __init__(
+        self, written: str, server: McpServerSettings, connect: Callable[[], Awaitable[Connection]]
+    ) -> None:
+        self.spec = _read_spec(written, server)
+        self._connect = connect
+
+    async def call(self, arguments: dict[str, Any], context: CallContext) -> ToolResult:
+        try:
+            return await self._send(arguments, context)
+        except _SessionLostError:
+            return await self._send(arguments, context)
+
+    async def _send(self, arguments: dict[str, Any], context: CallContext) -> ToolResult:
+        async def on_progress(progress: float, total: float | None, message: str | None) -> None:
+            count = f"{progress:g}" if total is None else f"{progress:g}/{total:g}"
+            context.report_progress(f"{count} {message}" if message else count)
+
+        try:
+            connection = await self._connect()
+        except CannotConnectError as error:
+            raise NotSentError(f"MCP server {self.spec.server!r} is unavailable: {error}") from None
+        token = http.delivery.set(delivery := http.Delivery())
+        try:
+            with connection.use() as session:
+                reply = await session.call_tool(
+                    self.spec.original_name,
+                    mark_numbers(arguments),
+                    progress_callback=on_progress,
+                    meta=cast(types.RequestParamsMeta, {"sayso/idempotencyKey": context.idempotency_key}),
+                )
+        except MCPError as error:
+            return self._explain(error, delivery.status, connection)
+        except (ValueError, RuntimeError):
+            raise NoReplyError("its reply is not a tool result") from None
+        finally:
+            http.delivery.reset(token)
+        written: str = (reply.meta or {}).get(MARK, "{}")
+        return (
+            read_result(written)
+            if len(written) < _INLINE_CHARS
+            else await asyncio.to_thread(read_result, written)
+        )
+
+    def _explain(self, error: MCPError, status: int | None, connection: Connection) -> ToolResult:
+        server = f"MCP server {self.spec.server!r}"
+        # The protocol says 404 for a forgotten session, but many servers say 400.
+        if isinstance(error, SessionNotFoundError) or (status == 400 and "session" in error.message.lower()):
+            connection.retire("it no longer knows the session")
+            raise _SessionLostError(f"{server} no longer knows the session")
+        if status is None and isinstance(error.__cause__, http.NEVER_CONNECTED):
+            connection.retire("nothing answers at its url")
+            raise NotSentError(f"{server} cannot be reached")
+        if status and 300 <= status < 500 and status != 408:
+            raise NotSentError(f"{server} refused the call with HTTP {status}: {error.message}")
+        if status and status != 200:
+            raise NoReplyError(f"{server} answered HTTP {status}")
+        if isinstance(error, ConnectionClosedError) or error.code in (
+            types.CONNECTION_CLOSED,
+            UNREADABLE_REPLY,
+        ):
+            raise NoReplyError(f"the reply of {server} was lost ({connection.cause or error.message})")
+        return ToolResult("error", f"MCPError: {error.message}", code="mcp_error")
+
+
+def _read_spec(written: str, server: McpServerSettings) -> ToolSpec:
+    name = msgspec.json.decode(written, type=_Named).name
+    try:
+        tool = jsontext.loads(written)
+    except jsontext.InvalidJsonError as error:
+        raise UnusableToolError(f"the definition of tool {name!r} is {error}") from None
+    schema = tool.get("inputSchema") or {}
+    declared = schema.get("type", "object") if isinstance(schema, dict) else None
+    if "object" not in (declared if isinstance(declared, list) else [declared]):
+        raise UnusableToolError(f"the input of tool {name!r} is not an object, so no model can call it")
+    description = tool.get("description")
+    return ToolSpec(
+        name=server.prefix + name,
+        description=description if isinstance(description, str) else "",
+        input_schema=InputSchema(name, schema),
+        server=server.name,
+        original_name=name,
+    )

@@ -1,0 +1,78 @@
+import asyncio
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.model import FakeModel  # noqa: E402
+from tests.support.server import Server, agent_config, gated, write_config  # noqa: E402
+from tests.support.shop import Shop  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+async def shared_model():
+    model = await FakeModel().start()
+    yield model
+    await model.stop()
+
+
+@pytest.fixture
+def model(shared_model):
+    shared_model.reset()
+    yield shared_model
+    assert shared_model.refusals == []
+
+
+@pytest.fixture(scope="session")
+def shared_shop(tmp_path_factory):
+    return Shop(tmp_path_factory.mktemp("shop"))
+
+
+@pytest.fixture
+def shop(shared_shop):
+    shared_shop.reset()
+    return shared_shop
+
+
+class Starter:
+    """Starts servers on the fake model, each from the given changes to a minimal config."""
+
+    def __init__(self, folders, model):
+        self._folders, self._model, self._servers = folders, model, []
+
+    async def __call__(self, env=None, **changes):
+        folder = self._folders.mktemp("agent")
+        write_config(folder, agent_config(self._model, **changes))
+        return await self.serve(Server(folder, env))
+
+    async def serve(self, server, **options):
+        self._servers.append(server)
+        return await server.start(**options)
+
+    async def stop_all(self):
+        await asyncio.gather(*(server.stop() for server in self._servers))
+
+
+@pytest.fixture
+async def start(tmp_path_factory, model):
+    yield (starter := Starter(tmp_path_factory, model))
+    await starter.stop_all()
+
+
+@pytest.fixture(scope="module")
+async def start_shared(tmp_path_factory, shared_model):
+    """Like `start`, for a server that the tests of a module share."""
+    yield (starter := Starter(tmp_path_factory, shared_model))
+    await starter.stop_all()
+
+
+@pytest.fixture(scope="session")
+async def sayso(tmp_path_factory, shared_model, shared_shop):
+    """The usual server: the shop's tools, with `refund` and `void` gated. Tests must not stop it."""
+    starter = Starter(tmp_path_factory, shared_model)
+    yield await starter(mcpTools=[shared_shop.config()], safety=gated("refund", "void"))
+    await starter.stop_all()

@@ -1,0 +1,183 @@
+"""Sayso as its users have it: a process, started from a YAML file and reached over HTTP."""
+
+import asyncio
+import itertools
+import json
+import os
+import signal
+import sqlite3
+import sys
+from contextlib import asynccontextmanager, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiohttp
+
+from tests.support.stream import Invocation, user
+from tests.support.waiting import eventually
+
+SAYSO = (str(Path(sys.executable).with_name("sayso")),)
+_PASSED_ON = ("HOME", "LANG", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR")
+
+
+def clean_environment(**extra):
+    """Nothing of the developer's own keys, proxies or settings reaches the process under test."""
+    inherited = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return {**inherited, "PATH": path, **{name: str(value) for name, value in extra.items()}}
+
+
+def merged(base, changes):
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return {**base, **{key: merged(base.get(key), value) for key, value in changes.items()}}
+
+
+def agent_config(fake_model, **changes):
+    model = {"provider": "openai-compatible", "name": "fake", "baseUrl": fake_model.url}
+    return merged({"systemPrompt": "Be brief.", "model": model}, changes)
+
+
+def gated(*patterns, **approval):
+    return {"approval": {"mode": "selected", "tools": list(patterns), **approval}}
+
+
+def write_config(folder, config):
+    """JSON is YAML, so a dict will do."""
+    path = folder / "sayso.yaml"
+    path.write_text(config if isinstance(config, str) else json.dumps(config, indent=2, ensure_ascii=False))
+    return path
+
+
+@dataclass
+class Finished:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def logs(self):
+        return [json.loads(line) for line in self.stderr.splitlines() if line.startswith("{")]
+
+
+async def run_sayso(*arguments, stdin=b"", env=None, cwd=None, program=SAYSO):
+    process = await asyncio.create_subprocess_exec(
+        *program,
+        *map(str, arguments),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        env=clean_environment(**(env or {})),
+        cwd=cwd,
+    )
+    try:
+        out, err = await asyncio.wait_for(
+            process.communicate(stdin if isinstance(stdin, bytes) else stdin.encode()), 90
+        )
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+    return Finished(process.returncode, out.decode(), err.decode())
+
+
+class Server:
+    def __init__(self, folder, env=None, program=SAYSO, arguments=()):
+        """Serves `folder/sayso.yaml`, from within that folder."""
+        self.folder = folder
+        self.env = {"PORT": 0, **(env or {})}
+        self.process = None
+        self._command = (*program, "serve", *arguments)
+        self._starts = itertools.count()
+
+    async def start(self, timeout=60):
+        self._output = self.folder / f"serve-{id(self)}-{next(self._starts)}"
+        with (
+            self._output.with_suffix(".out").open("w") as out,
+            self._output.with_suffix(".err").open("w") as err,
+        ):
+            self.process = await asyncio.create_subprocess_exec(
+                *self._command,
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                env=clean_environment(**self.env),
+                cwd=self.folder,
+            )
+        await eventually(
+            lambda: self.logged("configurable-agent listening") or self.process.returncode is not None,
+            timeout,
+        )
+        assert self.process.returncode is None, self.stderr
+        self.port = self.logged("configurable-agent listening")[0]["port"]
+        self.url = f"http://127.0.0.1:{self.port}"
+        return self
+
+    async def stop(self, stop_signal=signal.SIGTERM):
+        if self.process and self.process.returncode is None:
+            self.process.send_signal(stop_signal)
+            try:
+                await asyncio.wait_for(self.process.wait(), 30)
+            finally:
+                with suppress(ProcessLookupError):
+                    self.process.kill()
+        return self.process and self.process.returncode
+
+    async def kill_and_restart(self):
+        await self.stop(signal.SIGKILL)
+        await self.start()
+
+    @property
+    def stdout(self):
+        return self._output.with_suffix(".out").read_text()
+
+    @property
+    def stderr(self):
+        return self._output.with_suffix(".err").read_text()
+
+    @property
+    def logs(self):
+        """Fails on any line that is not JSON."""
+        return [json.loads(line) for line in self.stderr.split("\n")[:-1]]
+
+    def logged(self, message):
+        lines = (line for line in self.stderr.split("\n")[:-1] if line.startswith("{"))
+        return [record for record in map(json.loads, lines) if message in record["msg"]]
+
+    @property
+    def database_path(self):
+        return self.folder / ".sayso" / "sayso.db"
+
+    def query(self, statement, *parameters):
+        with closing(sqlite3.connect(self.database_path, timeout=10)) as database, database:
+            return database.execute(statement, parameters).fetchall()
+
+    @asynccontextmanager
+    async def open(self, method, path, **options):
+        """A response that has not been read yet. Leaving the block closes the connection."""
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=90), read_bufsize=2**24) as session,
+            session.request(method, self.url + path, **options) as response,
+        ):
+            yield response
+
+    async def request(self, method, path, **options):
+        async with self.open(method, path, **options) as response:
+            await response.read()
+            return response
+
+    async def get(self, path):
+        response = await self.request("GET", path)
+        return response.status, await response.json()
+
+    def streaming(self, messages):
+        return self.open("POST", "/invoke", json={"messages": _as_messages(messages)})
+
+    async def invoke(self, messages, headers=None, **body):
+        messages = _as_messages(messages)
+        response = await self.request("POST", "/invoke", json={"messages": messages, **body}, headers=headers)
+        assert response.status == 200, await response.text()
+        return Invocation(messages, response.headers, await response.text("utf-8"))
+
+
+def _as_messages(messages):
+    return [user(messages)] if isinstance(messages, str) else messages

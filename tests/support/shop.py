@@ -1,0 +1,31 @@
+"""The tests' view of `shop_server.py`: how to configure it, and what it has really done."""
+
+import json
+import sys
+from pathlib import Path
+
+SERVER = str(Path(__file__).with_name("shop_server.py"))
+
+
+class Shop:
+    def __init__(self, folder):
+        self.path = folder / "ledger.jsonl"
+        self.reset()
+
+    def reset(self):
+        self.path.write_text("")
+
+    def config(self, **overrides):
+        stdio = {"transport": "stdio", "command": sys.executable, "args": [SERVER, str(self.path)]}
+        return {"name": "shop", **stdio, **overrides}
+
+    @property
+    def ledger(self):
+        return [json.loads(line) for line in self.path.read_text().split("\n")[:-1]]
+
+    def orders(self, tool):
+        return [entry["order"] for entry in self.ledger if entry["tool"] == tool]
+
+    @property
+    def refunds(self):
+        return self.orders("refund")
