@@ -1,0 +1,65 @@
+"""The figures as Markdown, with what they were measured on."""
+
+import os
+import platform
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from benchmarks.comparison import TARGET_RATIO, Comparison
+from benchmarks.contenders.base import Contender
+
+_HEADINGS = (
+    "Workload",
+    "Peer",
+    "Sayso, CPU ms",
+    "Peer, CPU ms",
+    "Ratio",
+    f"At most {TARGET_RATIO}",
+    "Writes, Sayso / peer",
+)
+
+
+def table(comparisons: Sequence[Comparison]) -> str:
+    rows = [_HEADINGS, ["---"] * len(_HEADINGS), *map(_cells, comparisons)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def conditions(contenders: Sequence[Contender], rounds: int, warm_up_factor: float) -> str:
+    caveat = ", which is too short for a JIT and flatters Sayso" if warm_up_factor < 1 else ""
+    memory = f"{psutil.virtual_memory().total / 2**30:.0f} GiB"
+    system = f"{platform.system()} {platform.machine()}"
+    lines = [
+        f"Per run: median (lowest to highest) of {rounds} rounds; warm-up factor {warm_up_factor:g}{caveat}",
+        f"Machine: {_processor()}, {os.cpu_count()} cores, {memory}, {system}",
+        f"Load average at the end: {os.getloadavg()[0]:.1f}",
+        *(f"{contender.name}: {contender.versions()}" for contender in contenders),
+    ]
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _cells(comparison: Comparison) -> list[str]:
+    sides = (comparison.ours, comparison.theirs)
+    return [
+        comparison.workload,
+        comparison.peer,
+        *(_spread([sample.cpu_ms for sample in side], digits=1) for side in sides),
+        _spread(comparison.ratios, digits=2),
+        "met" if comparison.meets_target else "**missed**",
+        " / ".join(f"{median(sample.writes for sample in side):.0f}" for side in sides),
+    ]
+
+
+def _spread(values: list[float], digits: int) -> str:
+    return f"{median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or "unknown processor"
