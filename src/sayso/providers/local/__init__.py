@@ -1,0 +1,1 @@
+"""A GGUF model on this machine, run by an embedded llama.cpp."""
