@@ -3,6 +3,9 @@ UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # Debian's make looks for a simple command on the PATH that it started with, so each is spelt out.
 BIN := $(CURDIR)/.venv/bin
+INSTALL := "$(UV)" pip install --quiet --python .venv --compile-bytecode --require-hashes -r -
+# The pins of xllamacpp (==) or of all else (!=). It lacks wheels for some platforms, and Sayso runs without it.
+locked = awk -F == '/^[a-z]/ { name = $$1 } name $(1) "xllamacpp"' requirements.lock
 
 .PHONY: run chat test lint bench lock
 
@@ -30,7 +33,9 @@ lock: | $(UV)
 .venv/.installed: pyproject.toml requirements.lock | $(UV)
 	@echo "Installing Sayso and its dependencies into .venv"
 	@test -x "$(BIN)/python" || "$(UV)" venv --quiet --python ">=3.11" .venv
-	@"$(UV)" pip install --quiet --python .venv --compile-bytecode --require-hashes -r requirements.lock
+	@$(call locked,!=) | $(INSTALL)
+	@$(call locked,==) | $(INSTALL) --no-deps --no-build 2>/dev/null \
+	|| echo "llama.cpp (xllamacpp) could not be installed on this platform, so provider local will not work."
 	@"$(UV)" pip install --quiet --python .venv --no-deps --editable .
 	@touch $@
 
