@@ -6,6 +6,7 @@ from hypothesis import settings
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.model import FakeModel  # noqa: E402
+from tests.support.rogue import Rogue  # noqa: E402
 from tests.support.server import Server, agent_config, gated, write_config  # noqa: E402
 from tests.support.shop import Shop  # noqa: E402
 
@@ -76,3 +77,17 @@ async def sayso(tmp_path_factory, shared_model, shared_shop):
     starter = Starter(tmp_path_factory, shared_model)
     yield await starter(mcpTools=[shared_shop.config()], safety=gated("refund", "void"))
     await starter.stop_all()
+
+
+@pytest.fixture
+async def rogue(tmp_path):
+    """Makes misbehaving MCP servers."""
+    made = []
+
+    async def make(*arguments, **plan):
+        made.append(Rogue(tmp_path, *arguments, **plan))
+        return await made[-1].start()
+
+    yield make
+    for one in made:
+        await one.stop()

@@ -19,7 +19,7 @@ agent:
 mcpTools:
   - name: shop
     transport: stdio
-    command: python
+    command: ${SAYSO_PYTHON}
     args: [shop.py]
 
 safety:

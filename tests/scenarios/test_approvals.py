@@ -318,7 +318,8 @@ async def test_a_retry_after_the_stream_failed_does_not_run_the_call_again(sayso
 @pytest.mark.parametrize("is_gated", [True, False])
 async def test_no_tool_runs_while_the_store_cannot_commit(sayso, model, shop, is_gated):
     history = (await pause(sayso, model)).approved() if is_gated else "Look it up"
-    model.script(*[] if is_gated else [calls(call("lookup", order=7))] * 2)
+    if not is_gated:
+        model.script(calls(call("lookup", order=7)), calls(call("lookup", order=7)), says("Paid."))
     with closing(sqlite3.connect(sayso.database_path, isolation_level=None)) as rival:
         rival.execute("BEGIN IMMEDIATE")
         refused = await sayso.invoke(history)

@@ -205,3 +205,10 @@ def _is_json_object(arguments):
         return isinstance(json.loads(arguments), dict)
     except ValueError:
         return False
+
+
+async def output_of(sayso, model, tool, arguments=None, /, **keywords):
+    """Have the model make one call, and give the envelope of its result."""
+    model.script(calls(call(tool, arguments, **keywords)), says("Ok"))
+    [output] = (await sayso.invoke("Go")).outputs
+    return output

@@ -1,5 +1,6 @@
 """Loading the YAML file: parse, expand variables, check keys, compile the schema, try the prompt."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -38,7 +39,7 @@ class Config:
 
 def load_config(path: Path, environ: Mapping[str, str]) -> Config:
     document = read_document(path, "config")
-    expansion = Expansion(environ)
+    expansion = Expansion({"SAYSO_PYTHON": sys.executable, **environ})
     expanded = expansion.expand({} if document.root is None else document.root)
     register_secrets(secrets_in_environment(environ, chain.from_iterable(expansion.used.values())))
     if unset := expansion.unset:

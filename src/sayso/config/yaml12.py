@@ -21,6 +21,11 @@ MAX_EXPANDED_CHARS = 8 * 1024 * 1024
 KeyPath = tuple[str | int, ...]
 
 _CORE_TAG = "tag:yaml.org,2002:"
+_KNOWN_TAGS = {
+    None,
+    "!",
+    *(_CORE_TAG + name for name in ("str", "int", "float", "bool", "null", "map", "seq")),
+}
 _WORDS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -102,7 +107,7 @@ class _Builder:
         values, chars, deepest = self._values, self._chars, self._deepest
         self._deepest = 0
         self._count(event, 1, len(getattr(event, "value", "")), len(path))
-        if event.tag and event.tag != "!" and not event.tag.startswith(_CORE_TAG):
+        if event.tag not in _KNOWN_TAGS:
             raise _error(event, f"the tag {event.tag} is not supported. If it is text, quote it")
         if isinstance(event, events.MappingStartEvent):
             value: Any = self._mapping(path)

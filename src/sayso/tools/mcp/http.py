@@ -17,6 +17,7 @@ from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES, shield, unmark_number
 
 # The gate limits how long a call takes, and a quiet notification stream is no fault.
 _TIMEOUT = httpx2.Timeout(None, connect=10)
+_SHORT_BODY_BYTES = 4096
 NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
 
 
@@ -25,6 +26,7 @@ class Delivery:
     """How the POST of the current task's request was answered, which the SDK does not pass on."""
 
     status: int | None = None
+    blames_session: bool = False
 
 
 delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
@@ -40,7 +42,6 @@ async def http_transport(server: HttpServer, auth: httpx2.Auth | None) -> AsyncI
         headers=headers,
         auth=auth,
         timeout=_TIMEOUT,
-        max_redirects=0,
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
         event_hooks={"response": [_intercept]},
     )
@@ -81,6 +82,9 @@ class _Client(httpx2.AsyncClient):
 async def _intercept(response: httpx2.Response) -> None:
     if response.request.method == "POST" and (current := delivery.get()):
         current.status = response.status_code
+        current.blames_session = await _blames_session(response)
+    # With nowhere to go, the SDK follows no redirect, not even within the origin.
+    response.headers.pop("location", None)
     if response.request.method == "DELETE" or not response.is_success:
         return
     assert isinstance(response.stream, httpx2.AsyncByteStream)
@@ -88,6 +92,16 @@ async def _intercept(response: httpx2.Response) -> None:
     inner = httpx2.Response(200, headers=response.headers.copy(), stream=response.stream)
     response.headers.pop("content-encoding", None)
     response.stream = _ShieldedBody(inner)
+
+
+async def _blames_session(response: httpx2.Response) -> bool:
+    """The protocol says 404 for a forgotten session, but many servers say 400, and why in the body."""
+    if "mcp-session-id" not in response.request.headers:
+        return False
+    is_short = int(response.headers.get("content-length", _SHORT_BODY_BYTES)) < _SHORT_BODY_BYTES
+    if response.status_code == 400 and is_short:
+        return b"session" in (await response.aread()).lower()
+    return response.status_code == 404
 
 
 class _ShieldedBody(httpx2.AsyncByteStream):

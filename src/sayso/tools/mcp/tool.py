@@ -7,7 +7,7 @@ from typing import Any, cast
 import mcp_types as types
 import msgspec
 from mcp import MCPError
-from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError
 
 from sayso import jsontext
 from sayso.config.settings import McpServerSettings
@@ -66,7 +66,7 @@ class McpTool:
                     meta=cast(types.RequestParamsMeta, {"sayso/idempotencyKey": context.idempotency_key}),
                 )
         except MCPError as error:
-            return self._explain(error, delivery.status, connection)
+            return self._explain(error, delivery, connection)
         except (ValueError, RuntimeError):
             raise NoReplyError("its reply is not a tool result") from None
         finally:
@@ -78,10 +78,10 @@ class McpTool:
             else await asyncio.to_thread(read_result, written)
         )
 
-    def _explain(self, error: MCPError, status: int | None, connection: Connection) -> ToolResult:
+    def _explain(self, error: MCPError, delivery: http.Delivery, connection: Connection) -> ToolResult:
         server = f"MCP server {self.spec.server!r}"
-        # The protocol says 404 for a forgotten session, but many servers say 400.
-        if isinstance(error, SessionNotFoundError) or (status == 400 and "session" in error.message.lower()):
+        status = delivery.status
+        if delivery.blames_session:
             connection.retire("it no longer knows the session")
             raise _SessionLostError(f"{server} no longer knows the session")
         if status is None and isinstance(error.__cause__, http.NEVER_CONNECTED):

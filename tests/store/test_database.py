@@ -1,0 +1,64 @@
+"""The writer thread, and the schema that it starts from."""
+
+import asyncio
+import threading
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import insert, select
+from sqlalchemy.exc import IntegrityError
+
+from sayso.errors import StoreUnavailableError
+from sayso.store.database import Database
+from sayso.store.tables import metadata, secrets
+
+
+@pytest.fixture
+async def database(tmp_path):
+    yield (database := await Database.open(tmp_path / "sayso.db"))
+    await database.close()
+
+
+def add(name, value="v"):
+    return lambda connection: connection.execute(insert(secrets), {"name": name, "value": value}).rowcount
+
+
+def names(connection):
+    return connection.scalars(select(secrets.c.name).order_by("name")).all()
+
+
+async def test_the_migrations_give_exactly_the_tables_in_the_code(database):
+    assert await database.transact(lambda c: compare_metadata(MigrationContext.configure(c), metadata)) == []
+
+
+async def test_commits_are_synchronous(database):
+    def pragmas(connection):
+        return [
+            connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "synchronous")
+        ]
+
+    assert await database.transact(pragmas) == ["wal", 2]
+
+
+async def test_one_failure_in_a_batch_spares_the_others_and_cancelled_work_still_runs(database):
+    release = threading.Event()
+    database.transact(lambda _: release.wait())
+    batch = [database.transact(add(name)) for name in "aab"]
+    database.transact(add("c")).cancel()
+    release.set()
+
+    first, duplicate, other = await asyncio.gather(*batch, return_exceptions=True)
+
+    assert (first, type(duplicate), other) == (1, IntegrityError, 1)
+    assert await database.transact(names) == ["a", "b", "c"]
+
+
+async def test_a_full_database_refuses_and_then_recovers(database):
+    await database.transact(lambda connection: connection.exec_driver_sql("PRAGMA max_page_count=1").close())
+
+    with pytest.raises(StoreUnavailableError, match="full"):
+        await database.transact(add("big", "x" * 10**6))
+    await database.transact(add("small"))
+
+    assert await database.transact(names) == ["small"]

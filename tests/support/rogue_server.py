@@ -1,0 +1,178 @@
+"""An MCP server written by hand, so that it can do what real ones do and the SDK would not.
+
+It reads a plan, a JSON file, at each start, and logs every message that it receives. The first
+argument of a call may tell it what to do. With a port it speaks Streamable HTTP, otherwise stdio.
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+PLAN = json.loads(Path(sys.argv[1]).read_text())
+LOG = Path(sys.argv[1]).with_suffix(".log")
+tools = PLAN["tools"]
+
+
+def log(line, **facts):
+    with LOG.open("a") as file:
+        file.write(json.dumps({"raw": line, "pid": os.getpid(), **facts}) + "\n")
+
+
+def respond(message):
+    """The lines that answer a message."""
+    if "id" not in message:
+        return
+    method, params = message["method"], message.get("params", {})
+    head = f'{{"jsonrpc":"2.0","id":{json.dumps(message["id"])},'
+    if method == "initialize" and not PLAN.get("modern"):
+        server = {
+            "capabilities": {"tools": {"listChanged": True}},
+            "serverInfo": {"name": "rogue", "version": "1"},
+        }
+        yield head + f'"result":{json.dumps({"protocolVersion": params["protocolVersion"], **server})}}}'
+    elif method == "server/discover" and PLAN.get("modern"):
+        about = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+        yield head + f'"result":{json.dumps(about | MODERN)}}}'
+    elif method == "tools/list":
+        start, size = int(params.get("cursor", 0)), PLAN.get("pageSize", 1000)
+        more = {"nextCursor": str(start + size)} if start + size < len(tools) or PLAN.get("endless") else {}
+        page = {"tools": tools[start : start + size], **more, **(MODERN if PLAN.get("modern") else {})}
+        yield head + f'"result":{json.dumps(page)}}}'
+    elif method == "tools/call":
+        yield from act(head, params["name"], params.get("arguments", {}), params.get("_meta", {}))
+    else:
+        yield head + '"error":{"code":-32601,"message":"Method not found"}}'
+
+
+MODERN = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+
+
+def act(head, name, arguments, meta):
+    global tools
+    if arguments.get("exit"):
+        os._exit(1)
+    if arguments.get("hang"):
+        return
+    if arguments.get("noise"):
+        sys.stderr.write("".join(f"noise {number:094}\n" for number in range(arguments["noise"])))
+    if arguments.get("progress"):
+        progress = {
+            "progressToken": meta["progressToken"],
+            "progress": 1,
+            "total": 2,
+            "message": arguments["progress"],
+        }
+        yield json.dumps({"jsonrpc": "2.0", "method": "notifications/progress", "params": progress})
+    if "become" in arguments:
+        tools = arguments["become"]
+        yield '{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}'
+    time.sleep(arguments.get("sleep", 0))
+    if "error" in arguments:
+        yield head + f'"error":{json.dumps({"code": -32602, "message": arguments["error"]})}}}'
+    elif "nest" in arguments:
+        yield head + f'"result":{{"structuredContent":{"[" * arguments["nest"]}{"]" * arguments["nest"]}}}}}'
+    elif "size" in arguments:
+        yield head + f'"result":{{"content":[{{"type":"text","text":"{"x" * arguments["size"]}"}}]}}}}'
+    else:
+        plain = json.dumps({"content": [{"type": "text", "text": f"{name} ran"}]})
+        yield head + f'"result":{arguments.get("result", plain)}}}'
+
+
+def serve_stdio():
+    if PLAN.get("stubborn"):
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    print(PLAN.get("banner", ""), end="", flush=True)
+    for line in sys.stdin.buffer:
+        log(line.decode())
+        for answer in respond(json.loads(line)):
+            sys.stdout.buffer.write(answer.encode() + b"\n")
+            sys.stdout.buffer.flush()
+    if PLAN.get("stubborn"):
+        time.sleep(120)
+
+
+class Handler(BaseHTTPRequestHandler):
+    sessions = set()  # noqa: RUF012
+    tokens = set()  # noqa: RUF012
+
+    def do_GET(self):
+        if "oauth-authorization-server" not in self.path:
+            return self.answer(405)
+        issuer = f"http://{self.headers['Host']}"
+        metadata = {
+            "issuer": issuer,
+            "authorization_endpoint": f"{issuer}/authorize",
+            "token_endpoint": f"{issuer}/token",
+            "response_types_supported": ["code"],
+            "grant_types_supported": ["client_credentials"],
+        }
+        return self.answer(200, json.dumps(metadata))
+
+    def do_DELETE(self):
+        self.answer(200)
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        if self.path == "/token":
+            log("{}", token_request=body, headers=dict(self.headers))
+            self.tokens.add(token := uuid.uuid4().hex)
+            return self.answer(
+                200, json.dumps({"access_token": token, "token_type": "Bearer", "expires_in": 3600})
+            )
+        if self.path == "/moved":
+            return self.answer(307, Location="/mcp")
+        if PLAN.get("oauth") and self.headers.get("Authorization", "")[7:] not in self.tokens:
+            return self.answer(401, **{"WWW-Authenticate": "Bearer"})
+        message, session = json.loads(body), self.headers.get("Mcp-Session-Id")
+        arguments = message.get("params", {}).get("arguments", {})
+        if session and (session not in self.sessions or arguments.get("unwelcome")):
+            refusal = {
+                "jsonrpc": "2.0",
+                "id": None,
+                "error": {"code": -32000, "message": "No valid session ID"},
+            }
+            return self.answer(PLAN.get("lostStatus", 404), json.dumps(refusal))
+        log(body, headers={name.lower(): value for name, value in self.headers.items()})
+        if "status" in arguments:
+            return self.answer(arguments["status"])
+        if arguments.get("forget"):
+            self.sessions.clear()
+            self.tokens.clear()
+        if arguments.get("hang"):
+            threading.Event().wait(30)
+        extra = {}
+        if message["method"] == "initialize" and not PLAN.get("modern"):
+            self.sessions.add(extra.setdefault("Mcp-Session-Id", uuid.uuid4().hex))
+        lines = list(respond(message))
+        if not lines:
+            return self.answer(202)
+        if PLAN.get("json"):
+            return self.answer(200, lines[-1], **extra)
+        events = "".join(f"event: message\r\ndata: {line}\r\n\r\n" for line in lines)
+        return self.answer(200, events, **extra, **{"Content-Type": "text/event-stream"})
+
+    def answer(self, status, body="", **headers):
+        self.send_response(status)
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(body.encode()),
+            **headers,
+        }.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+if sys.argv[2:]:
+    ThreadingHTTPServer(("127.0.0.1", int(sys.argv[2])), Handler).serve_forever()
+else:
+    serve_stdio()
