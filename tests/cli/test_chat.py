@@ -48,3 +48,4 @@ async def test_the_conversation_goes_on_after_an_error(sayso, model):
     screen = await chat(sayso, "One", "Two")
 
     assert "Bad key." in screen and "Better." in screen
+    assert [message["content"] for message in model.last_messages[1:]] == ["Two"]

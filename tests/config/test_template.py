@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from sayso.config.template import MissingVariableError, Template
+from sayso.config.template import MissingVariableError, Template, TemplateError
 from tests.support.needs import NODE_FOLDER, node_program
 
 VARIABLES = {
@@ -74,3 +74,8 @@ def test_output_equals_that_of_handlebars_js():
 def test_a_missing_variable_under_request_or_config_is_an_error(source):
     with pytest.raises(MissingVariableError):
         Template(source).render({"request": {}, "config": {"a": 1}})
+
+
+def test_a_loop_over_too_much_is_stopped():
+    with pytest.raises(TemplateError, match="repeat more than"):
+        Template("{{#each request.all}}{{/each}}").render({"request": {"all": [0] * 10**6}})

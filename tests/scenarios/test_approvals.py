@@ -342,3 +342,28 @@ async def test_the_store_keeps_nothing_of_the_conversation(sayso, model, shop):
     assert b"dump" in stored
     assert b"private-" not in stored
     assert sayso.database_path.parent.stat().st_mode & 0o777 == 0o700
+
+
+async def test_a_denial_counts_even_where_the_client_adds_the_result_itself(sayso, model, shop):
+    paused = await pause(sayso, model)
+    history = paused.denied()
+    answer = {**part(history, "tool-call"), "type": "tool-result", "output": {"type": "execution-denied"}}
+    history[-1]["content"].append(answer)
+
+    assert (await sayso.invoke(history)).outputs == []
+    assert (await sayso.invoke(paused.approved())).outputs[0]["denied_reason"] == "user_denied"
+    assert shop.ledger == []
+
+
+async def test_a_damaged_record_runs_nothing_and_the_error_reveals_nothing(sayso, model, shop):
+    paused = await pause(sayso, model)
+    sayso.query("UPDATE approvals SET decisions = 'damaged' WHERE id = ?", *paused.approval_ids)
+
+    run = await sayso.invoke(paused.approved())
+    sayso.query("DELETE FROM approvals WHERE id = ?", *paused.approval_ids)
+
+    assert (run.error["code"], run.error["details"]) == (
+        "internal_error",
+        {"requestId": run.headers["x-request-id"]},
+    )
+    assert "JSON" not in run.raw and shop.ledger == []

@@ -79,7 +79,10 @@ async def test_a_mixed_step_pauses_and_resumes_byte_for_byte(sayso, model, shop)
 async def test_decisions_may_come_in_any_order_and_a_second_pause_starts_with_their_results(
     sayso, model, shop
 ):
-    model.script(calls(*(call("refund", order=order) for order in (1, 2, 3))), calls(call("void", order=4)))
+    model.script(
+        calls(*(call("refund", order=order, seconds=0.6 - order / 5) for order in (1, 2, 3))),
+        calls(call("void", order=4)),
+    )
     paused = await sayso.invoke("Refund all")
     first, second, third = paused.approval_ids
 
@@ -89,11 +92,10 @@ async def test_decisions_may_come_in_any_order_and_a_second_pause_starts_with_th
 
     results, asked = again.one("run_paused")["messages"]
     assert (results["role"], asked["role"]) == ("tool", "assistant")
-    assert sorted(part["output"]["type"] for part in results["content"]) == [
-        "execution-denied",
-        "text",
-        "text",
+    assert [part["toolCallId"] for part in results["content"]] == [
+        made["id"] for made in paused.all("tool_call")
     ]
+    assert [part["output"]["type"] for part in results["content"]] == ["execution-denied", "text", "text"]
     assert sorted(shop.refunds) == [2, 3]
     model.script(says("Done."))
     assert (await sayso.invoke(again.approved())).final["steps"] == 1

@@ -234,3 +234,9 @@ async def test_nothing_blocks_the_event_loop(start, model, shop, tmp_path):
     assert (await sayso.invoke("Go")).error["code"] == "stream_error"
     assert await sayso.get("/ready?deep=1") == PASSED
     assert "Blocking" not in sayso.stderr
+
+
+async def test_a_failed_start_says_why_even_where_errors_are_not_logged(tmp_path):
+    finished = await run_sayso("serve", write_config(tmp_path, "a: ["), env={"LOG_LEVEL": "silent"})
+
+    assert finished.code == 1 and "is not valid YAML" in finished.stderr

@@ -188,7 +188,10 @@ async def test_a_server_that_ignores_streaming_still_works(sayso, model):
 
 async def test_comments_are_not_progress_but_slow_text_is(start, model):
     sayso = await start(model={"idleTimeout": "1s"})
-    model.script(Stream([text("Hm"), HANG]), stream(*[text("."), 0.3] * 5, reason="stop"))
+    model.script(
+        Stream([text("Hm"), *[lookup(index=0, id="a"), 0.2] * 5, HANG]),
+        stream(*[text("."), 0.3] * 5, reason="stop"),
+    )
 
     stalled, slow = await sayso.invoke("Go"), await sayso.invoke("Go")
 
@@ -354,8 +357,13 @@ async def test_sampling_and_options_are_sent_only_when_set_and_ids_suit_mistral(
     )
     assert set(plain) == {"model", "stream", "stream_options", "tool_choice"}
     assert sent == {
-        "model": "mistral-large", "temperature": 0, "top_p": 0.5, "max_tokens": 9,
-        "reasoning_effort": "high", "stream": True, "tool_choice": "auto",
+        "model": "mistral-large",
+        "temperature": 0,
+        "top_p": 0.5,
+        "max_tokens": 9,
+        "reasoning_effort": "high",
+        "stream": True,
+        "tool_choice": "auto",
     }
     ids = [message["tool_call_id"] for message in model.last_messages if message["role"] == "tool"]
     assert len(set(ids)) == 2 and all(re.fullmatch("[a-zA-Z0-9]{9}", one) for one in ids)
@@ -370,3 +378,22 @@ async def test_nul_is_kept_a_lone_surrogate_is_replaced_and_a_split_pair_is_join
 
     assert model.last_messages[1]["content"] == run.outputs[0]["content"] == model.last_results[0] == mended
     assert run.text == run.final["content"] == f"{mended}|🍋\ufffd"
+
+
+async def test_short_values_from_the_prompt_are_not_quoted_either(sayso, model):
+    model.script(fails(400, "Refused 4111111111111111 and hunter2x near 'Oslo'; the limit is 128000"))
+
+    error = (await sayso.invoke("Card 4111111111111111, pw=hunter2x, in Oslo")).error
+
+    assert error["message"].endswith(
+        "Refused [redacted] and [redacted] near '[redacted]'; the limit is 128000"
+    )
+
+
+@pytest.mark.parametrize("field", ["content", "reasoning_details"])
+async def test_a_reply_without_end_is_stopped(sayso, model, field):
+    megabyte = "x" * 2**20
+    piece = megabyte if field == "content" else [{"type": "reasoning.encrypted", "data": megabyte}]
+    model.script(Stream([*[frame(delta(**{field: piece}))] * 17, HANG]))
+
+    assert "was stopped" in (await sayso.invoke("Go")).error["message"]

@@ -131,7 +131,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(401, **{"WWW-Authenticate": "Bearer"})
         message, session = json.loads(body), self.headers.get("Mcp-Session-Id")
         arguments = message.get("params", {}).get("arguments", {})
-        if session and (session not in self.sessions or arguments.get("unwelcome")):
+        if arguments.get("unwelcome"):
+            self.sessions.discard(session)
+        if session and session not in self.sessions:
             refusal = {
                 "jsonrpc": "2.0",
                 "id": None,
@@ -140,7 +142,12 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(PLAN.get("lostStatus", 404), json.dumps(refusal))
         log(body, headers={name.lower(): value for name, value in self.headers.items()})
         if "status" in arguments:
-            return self.answer(arguments["status"])
+            error = {"code": -32000, "message": "Paid, but the checkout session is stuck"}
+            return self.answer(
+                arguments["status"], json.dumps({"jsonrpc": "2.0", "id": message["id"], "error": error})
+            )
+        if arguments.get("ping_and_forget"):
+            return self.ping_and_forget()
         if arguments.get("forget"):
             self.sessions.clear()
             self.tokens.clear()
@@ -156,6 +163,14 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(200, lines[-1], **extra)
         events = "".join(f"event: message\r\ndata: {line}\r\n\r\n" for line in lines)
         return self.answer(200, events, **extra, **{"Content-Type": "text/event-stream"})
+
+    def ping_and_forget(self):
+        self.sessions.clear()
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        self.wfile.write(b'data: {"jsonrpc":"2.0","id":"p","method":"ping"}\n\n')
+        time.sleep(0.5)
 
     def answer(self, status, body="", **headers):
         self.send_response(status)

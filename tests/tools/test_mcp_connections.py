@@ -118,6 +118,7 @@ async def test_only_a_status_that_proves_it_says_that_a_call_did_not_run(start, 
     server = await rogue("http")
     sayso = await start(mcpTools=[server.config()])
     expected = {
+        400: "mcp_error",
         403: "not_sent",
         429: "not_sent",
         202: "outcome_unknown",
@@ -128,8 +129,9 @@ async def test_only_a_status_that_proves_it_says_that_a_call_did_not_run(start, 
     assert {
         status: (await output_of(sayso, model, "act", status=status))["code"] for status in expected
     } == expected
+    assert (await output_of(sayso, model, "act", ping_and_forget=True))["code"] == "outcome_unknown"
     assert (await output_of(sayso, model, "act", exit=True))["code"] == "outcome_unknown"
-    assert len(server.calls) == len(expected) + 1
+    assert len(server.calls) == len(expected) + 2
 
 
 async def test_client_credentials_get_a_token_and_a_new_one_when_it_is_refused(start, model, rogue):

@@ -83,6 +83,7 @@ async def test_a_prefix_keeps_servers_apart_and_does_not_open_the_gate(start, mo
 
 
 BOX = {"type": "object", "properties": {"inner": {"$ref": "#/$defs/Box"}}}
+MOVED = {"$ref": "#/$defs/RootBranches/anyOf/0/properties/a"}
 ROOT = {"type": "object", "properties": {}, "additionalProperties": False}
 
 
@@ -131,6 +132,16 @@ SCHEMAS = {
         having(a={"pattern": "^(a+)+$"}),
         {"a": "a"},
         {"a": "a" * 99 + "!"},
+    ),
+    "draft3": ({"required": True, "allOf": [{"required": ["a"]}]}, {"required": ["a"]}, {"a": 1}, None),
+    "shared": (
+        {"anyOf": [having(a={"type": "string"}), having(b={"$ref": "#/anyOf/0/properties/a"})]},
+        {
+            **having(a={"type": "string"}, b=MOVED),
+            "$defs": {"RootBranches": {"anyOf": [having(a={"type": "string"}), having(b=MOVED)]}},
+        },
+        {"b": ""},
+        {"a": 1, "b": 1},
     ),
     "uncompilable": (having(a={"type": "decimal"}), having(a={"type": "decimal"}), {"a": 1}, None),
 }

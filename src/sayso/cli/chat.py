@@ -56,7 +56,11 @@ def _take_turn(url: str, history: list[Json], screen: Screen) -> None:
             history += exchange.paused_with
             history.append({"role": "tool", "content": [_decide(one, screen) for one in exchange.requests]})
         elif exchange.has_settled(history[-1]):
-            history += exchange.messages()
+            if produced := list(exchange.messages()):
+                history += produced
+            elif history[-1]["role"] == "user":
+                # It may be the very reason for the failure, and would then fail every later turn too.
+                history.pop()
             return
         # The server answers a repeated decision from its record, so sending it again is safe.
         elif not screen.confirm("What became of your decision is not known. Send it again?"):

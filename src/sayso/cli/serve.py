@@ -106,8 +106,8 @@ def _say(text: str) -> None:
 
 
 def _report(error: SaysoError, path: Path | None) -> None:
-    """One message: plain for a person at a terminal, and a log record for anything else."""
-    if sys.stderr.isatty():
+    """One message: a log record, or plain for a person at a terminal and where errors are not logged."""
+    if sys.stderr.isatty() or os.environ.get("LOG_LEVEL", "").strip().lower() in ("fatal", "silent"):
         flush_logs()
         complain(f"sayso: {error}")
     elif isinstance(error, ConfigError):

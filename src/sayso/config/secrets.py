@@ -10,6 +10,9 @@ _SECRET_NAME = re.compile(
     r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|AUTHORIZATION|COOKIE)$|(^|[-_])(PASS|PAT|AUTH|SIG)$",
     re.IGNORECASE,
 )
+_ORDINARY_KEY = re.compile(
+    r"(PARTITION|SORT|PRIMARY|PUBLIC|CACHE|ROUTING|PROJECT|SPACE|OBJECT)[-_]?KEY$", re.IGNORECASE
+)
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://\S+")
 _PROCESS_SECRETS = (
     "ANTHROPIC_API_KEY",
@@ -50,7 +53,7 @@ def secrets_in_settings(settings: Settings) -> Iterator[str]:
 
 def _secrets_in(name: str, value: str) -> Iterator[str]:
     value = value.strip()
-    if _SECRET_NAME.search(name):
+    if _SECRET_NAME.search(name) and not _ORDINARY_KEY.search(name):
         yield value
         yield re.sub(r"^(Bearer|Basic|Token) +", "", value, flags=re.IGNORECASE)
     for match in _URL.finditer(value):

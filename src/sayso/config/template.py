@@ -18,6 +18,7 @@ from pydantic_handlebars._parser import parse
 from sayso.jsontext import spell_number
 
 _HELPERS = {**get_standard_helpers(), "log": lambda *_, options: ""}
+_MAX_BLOCKS = 20_000
 _STRICT_ROOTS = ("request", "config")
 _TAG = re.compile(r"(?<!\\)\{\{(?:~?!--.*?--~?\}\}|.*?\}\}+)", re.DOTALL)
 _BLOCK_TAG = re.compile(r"\{\{~?(?:[#/!^]|\s*else\b)")
@@ -54,6 +55,13 @@ class _Renderer(Compiler):
         super().__init__(_HELPERS)
         self._strict_roots = strict_roots
         self._conditions: set[int] = set()
+        self._blocks = 0
+
+    def _render_program(self, program: nodes.Program, scope: Scope) -> str:
+        self._blocks += 1
+        if self._blocks > _MAX_BLOCKS:
+            raise TemplateError(f"its blocks repeat more than {_MAX_BLOCKS} times")
+        return super()._render_program(program, scope)
 
     def _render_mustache(self, stmt: nodes.MustacheStatement, scope: Scope) -> str:
         if stmt.params and isinstance(stmt.path, nodes.PathExpression):

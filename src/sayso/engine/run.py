@@ -1,11 +1,15 @@
 """An agent, and one run of it."""
 
+import asyncio
 from collections import OrderedDict
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from sayso.config.loader import Config
+from sayso.config.template import TemplateError
 from sayso.engine.state import RunState
+from sayso.errors import RunError
 from sayso.gate.gate import Gate
 from sayso.gate.ticket import Origin
 from sayso.providers.client import ModelClient
@@ -25,6 +29,14 @@ class Agent:
     catalog: Catalog
     output_reader: ReadToolOutput
     gate: Gate
+
+    async def render_prompt(self, context: dict[str, Any]) -> str:
+        render = self.config.render_prompt
+        try:
+            # A client decides how much there is to loop over.
+            return await asyncio.to_thread(render, context) if context else render()
+        except TemplateError as error:
+            raise RunError("invalid_prompt_context", f"The system prompt cannot be made: {error}.") from None
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,11 +46,14 @@ def wire_name(name: str) -> str:
 
 
 def _adapt_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    root = _merge_root_branches(map_subschemas(schema, _adapt_node))
+    root = _merge_root_branches(_keep_referenced_branches(map_subschemas(schema, _adapt_node)))
     return {**root, "type": "object", "properties": root.get("properties", {}), "additionalProperties": False}
 
 
 def _adapt_node(node: dict[str, Any]) -> dict[str, Any]:
+    required = node.get("required", [])
+    if not (isinstance(required, list) and all(isinstance(name, str) for name in required)):
+        del node["required"]
     declared = node.get("type")
     types = declared if isinstance(declared, list) else [declared]
     if "array" in types and "items" not in node:
@@ -58,6 +61,24 @@ def _adapt_node(node: dict[str, Any]) -> dict[str, Any]:
     if declared and "object" not in types:
         node = {key: value for key, value in node.items() if key not in ("properties", "required")}
     return node
+
+
+def _keep_referenced_branches(root: dict[str, Any]) -> dict[str, Any]:
+    """The root's alternatives are about to go, so a reference into them gets a copy to point at."""
+    referenced = set()
+
+    def redirect(node: dict[str, Any]) -> dict[str, Any]:
+        match str(node.get("$ref")).split("/"):
+            case ["#", key, *rest] if key in _COMBINATORS and key in root:
+                referenced.add(key)
+                return {**node, "$ref": "/".join(["#/$defs/RootBranches", key, *rest])}
+        return node
+
+    redirected: dict[str, Any] = map_subschemas(root, redirect)
+    if referenced:
+        copy = {key: redirected[key] for key in sorted(referenced)}
+        redirected["$defs"] = {**redirected.get("$defs", {}), "RootBranches": copy}
+    return redirected
 
 
 def _merge_root_branches(root: dict[str, Any]) -> dict[str, Any]:
@@ -76,7 +97,7 @@ def _merge_root_branches(root: dict[str, Any]) -> dict[str, Any]:
         for name, schema in branch.get("properties", {}).items():
             if properties.setdefault(name, schema) != schema and not always_applies:
                 properties[name] = {"anyOf": [properties[name], schema]}
-        if always_applies and isinstance(required := branch.get("required"), list):
+        if always_applies and (required := branch.get("required")):
             merged["required"] = list(dict.fromkeys([*merged.get("required", ()), *required]))
     return merged
 

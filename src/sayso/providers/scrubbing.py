@@ -14,6 +14,8 @@ _QUOTATION_CHARS = 20
 _MIN_WHOLE_TEXT_CHARS = 8
 # Providers quote a wrong key with its middle starred out, which no list of known secrets would match.
 _KEY_LIKE = re.compile(r"\b(sk-|AIza|Bearer )[\w*.-]{6,}|\S*\*{4,}\S*")
+# Shorter quotations are told from prose by their quotes, or by a digit or an @ in them.
+_VALUE_LIKE = re.compile(r"""(?<=['"`])[^'"`]{4,}(?=['"`])|(?=[\w.+-]*[\d@])\w[\w.+@-]{4,}\w""")
 
 
 def scrub(message: str, request: ModelRequest) -> str:
@@ -24,6 +26,7 @@ def scrub(message: str, request: ModelRequest) -> str:
         if _MIN_WHOLE_TEXT_CHARS <= len(text) < _QUOTATION_CHARS:
             message = message.replace(text, REDACTED)
     prompt = "\0".join(texts)
+    message = _VALUE_LIKE.sub(lambda found: REDACTED if found[0] in prompt else found[0], message)
     characters = list(message)
     for start in range(len(message) - _QUOTATION_CHARS + 1):
         if message[start : start + _QUOTATION_CHARS] in prompt:

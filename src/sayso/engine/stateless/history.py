@@ -35,6 +35,8 @@ class PresentedDecision:
     approval_id: str
     approved: bool
     reason: str | None
+    has_result: bool
+    """The client has answered the call itself. Its refusal still goes on the record."""
 
 
 @dataclass(slots=True)
@@ -84,7 +86,7 @@ class _Reader:
             if decision and (decision.call.id not in decisions or not decision.approved):
                 decisions[decision.call.id] = decision
         self._require_results([entry for entry in self._step if entry.call.id not in decisions])
-        if not decisions:
+        if all(decision.has_result for decision in decisions.values()):
             self._close_step()
         if not self._messages:
             raise bad_history("AI_InvalidPromptError", "The history has no user or assistant message.")
@@ -140,14 +142,16 @@ class _Reader:
         if entry is None:
             message = f"{approval} is for {_quoted(request.tool_call_id)}, which is no call of its message."
             raise bad_history("AI_ToolCallNotFoundForApprovalError", message)
-        if entry.result or entry.approval_id != response.approval_id:
+        if (entry.result and response.approved) or entry.approval_id != response.approval_id:
             return None
         if response.approved and not self._signer.verify(
             request.approval_id, entry.call, request.signature or ""
         ):
             fault = "invalid signature" if request.signature else "missing signature"
             raise bad_history("AI_InvalidToolApprovalSignatureError", f"{approval} is refused: {fault}")
-        return PresentedDecision(entry.call, response.approval_id, response.approved, response.reason)
+        return PresentedDecision(
+            entry.call, response.approval_id, response.approved, response.reason, bool(entry.result)
+        )
 
     def _close_step(self) -> None:
         self._require_results(self._step)

@@ -4,13 +4,12 @@ import asyncio
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from sayso.config.template import TemplateError
 from sayso.engine.loop import advance, failure_of
 from sayso.engine.run import Agent, Run
 from sayso.engine.state import RunState
 from sayso.engine.stateless.history import read_history
 from sayso.engine.stateless.request import Request
-from sayso.errors import RunError, SaysoError
+from sayso.errors import SaysoError
 from sayso.events import Audience, Ending, ToolFinished
 from sayso.gate.caller import Caller
 from sayso.gate.ticket import Origin
@@ -43,10 +42,7 @@ class StatelessRunner:
 
     async def _prepare(self, request: Request, caller: Caller, audience: Audience) -> Run:
         agent = self.agent
-        try:
-            system_prompt = agent.config.render_prompt(request.context)
-        except TemplateError as error:
-            raise RunError("invalid_prompt_context", f"The system prompt cannot be made: {error}.") from None
+        system_prompt = await agent.render_prompt(request.context)
         if request.is_large:
             history = await asyncio.to_thread(read_history, request.messages, agent.gate.signer)
         else:
@@ -58,8 +54,9 @@ class StatelessRunner:
         origin = Origin(new_id("run"), caller, journal, audience, full_outputs)
         for decision in history.decisions:
             call = decision.call
-            if result := await agent.gate.decide(
+            result = await agent.gate.decide(
                 origin, decision.approval_id, call, decision.approved, decision.reason
-            ):
+            )
+            if result and not decision.has_result:
                 await journal.append(ToolFinished(call, result))
         return Run(agent, origin, state, system_prompt, full_outputs)

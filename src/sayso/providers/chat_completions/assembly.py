@@ -6,6 +6,7 @@ from typing import Any
 from sayso import jsontext
 from sayso.events import Audience, ReasoningStreamed, TextStreamed, ToolProgressed
 from sayso.messages import AssistantMessage, AssistantPart, FinishReason, Reasoning, Reply, Text, Usage
+from sayso.providers.attempt import MAX_REPLY_CHARS
 from sayso.providers.calls import CallReader
 from sayso.providers.chat_completions.chunks import CallFragment, Chunk, Delta, Function
 from sayso.providers.chat_completions.request import OPTIONS_KEY
@@ -52,6 +53,7 @@ class Assembly:
         self._calls: list[_Call] = []
         self._call_at_index: dict[int | None, _Call] = {}
         self._reasoning_details: list[dict[str, Any]] = []
+        self._opaque_chars = 0
         self._high_surrogate = ""
         self._usage = Usage()
         self.finish_reason: str | None = None
@@ -148,6 +150,7 @@ class Assembly:
     def _add_reasoning_details(self, fragments: list[dict[str, Any]]) -> None:
         """Routers stream signed reasoning in pieces, and want it back whole."""
         self.fragments += 1
+        self._count_opaque(fragments)
         for fragment in fragments:
             last = self._reasoning_details[-1] if self._reasoning_details else {}
             key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(str(fragment.get("type")))
@@ -157,6 +160,12 @@ class Assembly:
             else:
                 self._reasoning_details.append(fragment)
 
+    def _count_opaque(self, data: Any) -> None:
+        """It is never shown, so the limit on a reply's text does not see it."""
+        self._opaque_chars += len(repr(data))
+        if self._opaque_chars > MAX_REPLY_CHARS:
+            raise ModelError(f"The model's reply passed {MAX_REPLY_CHARS} characters, and was stopped.")
+
     def _add_to_call(self, fragment: CallFragment) -> None:
         function = fragment.function or Function()
         name, arguments = function.name or "", function.arguments or ""
@@ -164,8 +173,10 @@ class Assembly:
             arguments = jsontext.dumps(arguments)
         if not (name or arguments or fragment.id or fragment.extra_content):
             return
-        self.fragments += 1
+        if fragment.extra_content:
+            self._count_opaque(fragment.extra_content)
         call = self._call_continued_by(fragment, name, arguments)
+        self.fragments += call is None or bool(arguments)
         if call is None:
             if len(self._calls) == MAX_CALLS:
                 raise ModelError(f"The model asked for more than {MAX_CALLS} tool calls in one reply.")
@@ -176,7 +187,8 @@ class Assembly:
         call.id = call.id or fragment.id or ""
         call.name = call.name or name
         call.extra_content = fragment.extra_content or call.extra_content
-        call.pieces.append(arguments)
+        if arguments:
+            call.pieces.append(arguments)
         shown = jsontext.mend_text(arguments)
         self._show(ToolProgressed(call.id, self._offer.real_name(call.name), "arguments", shown))
 

@@ -15,6 +15,7 @@ from sayso.events import RunFailed
 from sayso.gate.caller import Caller
 from sayso.jsontext import InvalidJsonError
 from sayso.server.body import BodyTooLargeError, read_body
+from sayso.server.invoke.transcript import Transcript
 from sayso.server.invoke.view import InvokeView
 from sayso.server.responses import EventStream, json_response
 from sayso.telemetry import traces
@@ -75,7 +76,7 @@ class InvokeEndpoint:
             log.info("invoke finished", requestId=request_id, durationMs=duration_ms)
 
     async def _run(self, request: Request, stream: EventStream, request_id: str) -> None:
-        view = InvokeView(stream, shows_text=self._config.output_schema is None)
+        view = InvokeView(stream, Transcript(request.messages), shows_text=self._config.output_schema is None)
         try:
             ending = await self._runner.run(request, _CALLER, view)
         except Exception as error:

@@ -1,8 +1,10 @@
 """The messages that one request has produced, which a paused client must send back."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from sayso.engine.stateless import wire
 from sayso.engine.wire_parts import answer_part, part_json
 from sayso.events import ApprovalRequested, Event, ModelReplied, ToolFinished
 from sayso.messages import Answer, AssistantPart, Text, ToolCall
@@ -17,7 +19,8 @@ class _Step:
 
 
 class Transcript:
-    def __init__(self) -> None:
+    def __init__(self, received: Sequence[wire.Message]) -> None:
+        self._received = received
         self._steps = [_Step()]
 
     def add(self, event: Event) -> None:
@@ -31,11 +34,18 @@ class Transcript:
 
     def messages(self) -> list[dict[str, Any]]:
         resumed, *own = self._steps
+        order = {call_id: index for index, call_id in enumerate(self._received_call_ids())}
+        resumed.answers.sort(key=lambda answer: order[answer.call.provider_id])
         asked_again = tuple(request.call for request in resumed.requests.values())
         messages = [_tool_message(resumed), _assistant_message(_Step(asked_again, resumed.requests))]
         for step in own:
             messages += [_assistant_message(step), _tool_message(step)]
         return [message for message in messages if message["content"]]
+
+    def _received_call_ids(self) -> Iterator[str]:
+        for message in self._received:
+            if isinstance(message, wire.AssistantMessage):
+                yield from (part.tool_call_id for part in message.content if isinstance(part, wire.ToolCall))
 
 
 def _assistant_message(step: _Step) -> dict[str, Any]:

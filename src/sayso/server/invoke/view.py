@@ -18,10 +18,10 @@ class InvokeView:
     writes after beginning a call is therefore held back, and shown in its place among the calls.
     """
 
-    def __init__(self, stream: EventStream, *, shows_text: bool) -> None:
+    def __init__(self, stream: EventStream, transcript: Transcript, *, shows_text: bool) -> None:
         self._stream = stream
         self._shows_text = shows_text
-        self._transcript = Transcript()
+        self._transcript = transcript
         self._holding = False
         self._held: deque[AssistantPart] = deque()
         self.flush = stream.flush

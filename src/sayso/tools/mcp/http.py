@@ -17,7 +17,7 @@ from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES, shield, unmark_number
 
 # The gate limits how long a call takes, and a quiet notification stream is no fault.
 _TIMEOUT = httpx2.Timeout(None, connect=10)
-_SHORT_BODY_BYTES = 4096
+_IS_REQUEST = "sayso.is_request"
 NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
 
 
@@ -26,7 +26,7 @@ class Delivery:
     """How the POST of the current task's request was answered, which the SDK does not pass on."""
 
     status: int | None = None
-    blames_session: bool = False
+    had_session: bool = False
 
 
 delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
@@ -75,14 +75,16 @@ class _Client(httpx2.AsyncClient):
         if (message := options.pop("json", None)) is not None:
             options["content"] = unmark_numbers(jsontext.encode(message))
         request = super().build_request(method, url, **options)
+        request.extensions[_IS_REQUEST] = message is not None and "method" in message and "id" in message
         request.headers.update(traces.outgoing_headers())
         return request
 
 
 async def _intercept(response: httpx2.Response) -> None:
-    if response.request.method == "POST" and (current := delivery.get()):
+    # The same task also posts answers to the server's pings. How those fare says nothing about its call.
+    if response.request.extensions.get(_IS_REQUEST) and (current := delivery.get()):
         current.status = response.status_code
-        current.blames_session = await _blames_session(response)
+        current.had_session = "mcp-session-id" in response.request.headers
     # With nowhere to go, the SDK follows no redirect, not even within the origin.
     response.headers.pop("location", None)
     if response.request.method == "DELETE" or not response.is_success:
@@ -92,16 +94,6 @@ async def _intercept(response: httpx2.Response) -> None:
     inner = httpx2.Response(200, headers=response.headers.copy(), stream=response.stream)
     response.headers.pop("content-encoding", None)
     response.stream = _ShieldedBody(inner)
-
-
-async def _blames_session(response: httpx2.Response) -> bool:
-    """The protocol says 404 for a forgotten session, but many servers say 400, and why in the body."""
-    if "mcp-session-id" not in response.request.headers:
-        return False
-    is_short = int(response.headers.get("content-length", _SHORT_BODY_BYTES)) < _SHORT_BODY_BYTES
-    if response.status_code == 400 and is_short:
-        return b"session" in (await response.aread()).lower()
-    return response.status_code == 404
 
 
 class _ShieldedBody(httpx2.AsyncByteStream):

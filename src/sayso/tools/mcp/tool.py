@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, cast
 
 import mcp_types as types
 import msgspec
-from mcp import MCPError
+from mcp import ClientSession, MCPError
 from mcp.shared.exceptions import ConnectionClosedError
 
 from sayso import jsontext
@@ -48,48 +49,50 @@ class McpTool:
             return await self._send(arguments, context)
 
     async def _send(self, arguments: dict[str, Any], context: CallContext) -> ToolResult:
-        async def on_progress(progress: float, total: float | None, message: str | None) -> None:
-            count = f"{progress:g}" if total is None else f"{progress:g}/{total:g}"
-            context.report_progress(f"{count} {message}" if message else count)
-
         try:
             connection = await self._connect()
         except CannotConnectError as error:
             raise NotSentError(f"MCP server {self.spec.server!r} is unavailable: {error}") from None
         token = http.delivery.set(delivery := http.Delivery())
-        try:
-            with connection.use() as session:
-                reply = await session.call_tool(
-                    self.spec.original_name,
-                    mark_numbers(arguments),
-                    progress_callback=on_progress,
-                    meta=cast(types.RequestParamsMeta, {"sayso/idempotencyKey": context.idempotency_key}),
-                )
-        except MCPError as error:
-            return self._explain(error, delivery, connection)
-        except (ValueError, RuntimeError):
-            raise NoReplyError("its reply is not a tool result") from None
-        finally:
-            http.delivery.reset(token)
-        written: str = (reply.meta or {}).get(MARK, "{}")
-        return (
-            read_result(written)
-            if len(written) < _INLINE_CHARS
-            else await asyncio.to_thread(read_result, written)
-        )
+        with connection.use() as session:
+            try:
+                return await self._exchange(session, arguments, context)
+            except MCPError as error:
+                if not await _is_session_lost(delivery, session):
+                    return self._explain(error, delivery.status, connection)
+                connection.retire("it no longer knows the session")
+                raise _SessionLostError(f"MCP server {self.spec.server!r} has lost the session") from None
+            except (ValueError, RuntimeError):
+                raise NoReplyError("its reply is not a tool result") from None
+            finally:
+                http.delivery.reset(token)
 
-    def _explain(self, error: MCPError, delivery: http.Delivery, connection: Connection) -> ToolResult:
+    async def _exchange(
+        self, session: ClientSession, arguments: dict[str, Any], context: CallContext
+    ) -> ToolResult:
+        async def on_progress(progress: float, total: float | None, message: str | None) -> None:
+            count = f"{progress:g}" if total is None else f"{progress:g}/{total:g}"
+            context.report_progress(f"{count} {message}" if message else count)
+
+        reply = await session.call_tool(
+            self.spec.original_name,
+            mark_numbers(arguments),
+            progress_callback=on_progress,
+            meta=cast(types.RequestParamsMeta, {"sayso/idempotencyKey": context.idempotency_key}),
+        )
+        written: str = (reply.meta or {}).get(MARK, "{}")
+        is_small = len(written) < _INLINE_CHARS
+        return read_result(written) if is_small else await asyncio.to_thread(read_result, written)
+
+    def _explain(self, error: MCPError, status: int | None, connection: Connection) -> ToolResult:
         server = f"MCP server {self.spec.server!r}"
-        status = delivery.status
-        if delivery.blames_session:
-            connection.retire("it no longer knows the session")
-            raise _SessionLostError(f"{server} no longer knows the session")
         if status is None and isinstance(error.__cause__, http.NEVER_CONNECTED):
             connection.retire("nothing answers at its url")
             raise NotSentError(f"{server} cannot be reached")
-        if status and 300 <= status < 500 and status != 408:
+        # A 400 may come from the tool itself, after it has acted, so it proves nothing.
+        if status and 300 <= status < 500 and status not in (400, 408):
             raise NotSentError(f"{server} refused the call with HTTP {status}: {error.message}")
-        if status and status != 200:
+        if status and status not in (200, 400):
             raise NoReplyError(f"{server} answered HTTP {status}")
         if isinstance(error, ConnectionClosedError) or error.code in (
             types.CONNECTION_CLOSED,
@@ -97,6 +100,16 @@ class McpTool:
         ):
             raise NoReplyError(f"the reply of {server} was lost ({connection.cause or error.message})")
         return ToolResult("error", f"MCPError: {error.message}", code="mcp_error")
+
+
+async def _is_session_lost(delivery: http.Delivery, session: ClientSession) -> bool:
+    """The protocol says 404 for that. Many servers say 400, which counts only if a ping gets it too."""
+    if not delivery.had_session or delivery.status != 400:
+        return delivery.had_session and delivery.status == 404
+    http.delivery.set(ping := http.Delivery())
+    with suppress(MCPError):
+        await session.send_ping()
+    return ping.status in (400, 404)
 
 
 def _read_spec(written: str, server: McpServerSettings) -> ToolSpec:
