@@ -94,10 +94,9 @@ class McpTool:
             raise NotSentError(f"{server} refused the call with HTTP {status}: {error.message}")
         if status and status not in (200, 400):
             raise NoReplyError(f"{server} answered HTTP {status}")
-        if isinstance(error, ConnectionClosedError) or error.code in (
-            types.CONNECTION_CLOSED,
-            UNREADABLE_REPLY,
-        ):
+        # The SDK's code for a closed connection is also the one that servers use for any error of their own.
+        is_cut = isinstance(error, ConnectionClosedError) or error.message.startswith("SSE stream failed")
+        if is_cut or error.code == UNREADABLE_REPLY:
             raise NoReplyError(f"the reply of {server} was lost ({connection.cause or error.message})")
         return ToolResult("error", f"MCPError: {error.message}", code="mcp_error")
 
