@@ -2,27 +2,36 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from sayso.config.environment import Environment
 from sayso.config.loader import Config
 from sayso.config.settings import ModelSettings
+from sayso.engine.durable.feed import Feed
+from sayso.engine.durable.housekeeping import keep_house
+from sayso.engine.durable.restoring import distrust_backup
+from sayso.engine.durable.supervisor import Supervisor
+from sayso.engine.notifications.channels import Channel, open_channel
+from sayso.engine.notifications.courier import deliver_forever
+from sayso.engine.notifications.letters import Addresser, target_of
 from sayso.engine.run import Agent
 from sayso.engine.shortening import WINDOW_SHARE_OF_A_RESULT
 from sayso.engine.sizes import chars_within
-from sayso.engine.stateless.runner import StatelessRunner
 from sayso.gate.gate import Gate
-from sayso.gate.policy import Policy
 from sayso.gate.signatures import Signer
 from sayso.providers.client import Candidate, ModelClient
+from sayso.providers.prices import price_of
 from sayso.providers.registry import missing_key, open_model
-from sayso.store import secrets
+from sayso.store import folder, secrets
 from sayso.store.database import Database
-from sayso.store.folder import prepare_data_dir
 from sayso.store.presence import Presence
+from sayso.store.server_lock import ServerLock
+from sayso.store.store import Store
 from sayso.telemetry.logs import log
 from sayso.telemetry.redaction import register_secrets
 from sayso.tools.builtin.read_tool_output import ReadToolOutput
@@ -39,48 +48,78 @@ Announce = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class App:
-    runner: StatelessRunner
-    environment: Environment
-
-    def api(self, *, on_loopback: bool) -> "ASGIApp":
-        from sayso.server.invoke.endpoint import InvokeEndpoint
-        from sayso.server.readiness import Readiness
-        from sayso.server.routes import create_api
-
-        agent = self.runner.agent
-        return create_api(
-            InvokeEndpoint(self.runner, self.environment.max_body_bytes),
-            Readiness(agent.model, missing_key(agent.model.settings, os.environ), self.environment),
-            agent.config.settings.server,
-            on_loopback,
-        )
+class Server:
+    api: "ASGIApp"
+    drain: Callable[[], Coroutine[Any, Any, None]]
+    """Ends the event streams, and leaves each durable run where it can go on after the next start."""
 
 
 @asynccontextmanager
-async def open_app(config: Config, environment: Environment, announce: Announce) -> AsyncIterator[App]:
+async def open_agent(
+    config: Config, environment: Environment, announce: Announce, url: str | None = None
+) -> AsyncIterator[Agent]:
+    """Enough for stateless runs. `url` is the server's address, for links where the file gives none."""
     settings = config.settings
     async with AsyncExitStack() as resources:
-        database, gate = await _open_gate(config, environment, resources)
+        _, database_path = await asyncio.to_thread(_locate_data, config, environment)
+        store, gate = await _open_gate(config, environment, database_path, url, resources)
         servers = mcp_servers(config, environment, resources)
         for server in servers:
             await server.start()
         catalog = catalog_of(servers)
-        specs = [tool.spec for tool in await catalog.current()]
         log.info("mcp registry ready", tools=sum(len(one.tools) for one in servers), servers=len(servers))
-        for warning in Policy(settings.safety.approval).warnings(specs):
+        for warning in gate.policy.warnings(tool.spec for tool in await catalog.current()):
             log.warning(warning)
 
         models = [settings.model, *settings.model.fallbacks]
-        model = ModelClient([await open_candidate(one, config, announce, resources) for one in models])
-        summariser = model
+        model = summariser = ModelClient(
+            [await open_candidate(one, config, announce, resources) for one in models]
+        )
         if cheaper := settings.safety.compaction.model:
             summariser = ModelClient([await open_candidate(cheaper, config, announce, resources)])
         page_chars = chars_within(
             model.settings, WINDOW_SHARE_OF_A_RESULT, settings.safety.tool_output.trigger_chars
         )
-        agent = Agent(config, model, summariser, catalog, ReadToolOutput(page_chars), gate)
-        yield App(StatelessRunner(agent, database), environment)
+        yield Agent(config, model, summariser, catalog, ReadToolOutput(page_chars), gate, store)
+
+
+@asynccontextmanager
+async def open_server(
+    config: Config, environment: Environment, announce: Announce, url: str, *, on_loopback: bool
+) -> AsyncIterator[Server]:
+    from sayso.server.api.exchange import Services
+    from sayso.server.auth.identities import Identities
+    from sayso.server.readiness import Readiness
+    from sayso.server.routes import create_api
+
+    settings = config.settings
+    async with AsyncExitStack() as resources:
+        data_dir, database_path = await asyncio.to_thread(_locate_data, config, environment)
+        lock = await asyncio.to_thread(ServerLock, database_path, url)
+        resources.push_async_callback(asyncio.to_thread, lock.close)
+        admin_key = environment.admin_key or await asyncio.to_thread(folder.admin_key, data_dir)
+        register_secrets([admin_key])
+        channels = await asyncio.to_thread(open_channels, config)
+        agent = await resources.enter_async_context(open_agent(config, environment, announce, url))
+
+        store, stopping = agent.store, asyncio.Event()
+        await store.transact(partial(agent.gate.mark_cut_off_calls, tools=await agent.catalog.current()))
+        feed = Feed(store)
+        supervisor = Supervisor(agent, feed)
+        for chore in (
+            keep_house(store, supervisor, settings.storage.retention),
+            deliver_forever(store, channels),
+        ):
+            resources.callback(asyncio.create_task(chore).cancel)
+
+        async def drain() -> None:
+            stopping.set()
+            await supervisor.drain(environment.shutdown_timeout)
+
+        identities = Identities(settings.auth, admin_key, store)
+        services = Services(agent, feed, supervisor, identities, environment.max_body_bytes, stopping)
+        readiness = Readiness(agent.model, missing_key(agent.model.settings, os.environ), environment)
+        yield Server(create_api(services, readiness, on_loopback), drain)
 
 
 def mcp_servers(config: Config, environment: Environment, resources: AsyncExitStack) -> "list[McpServer]":
@@ -99,26 +138,47 @@ def catalog_of(sources: Sequence[ToolSource]) -> Catalog:
     return Catalog([TodoWrite()], sources)
 
 
+def open_channels(config: Config) -> dict[str, Channel]:
+    entries = enumerate(config.settings.notifications)
+    return {target_of(entry): open_channel(entry, f"notifications[{index}]") for index, entry in entries}
+
+
 async def open_candidate(
     settings: ModelSettings, config: Config, announce: Announce, resources: AsyncExitStack
 ) -> Candidate:
     if settings.provider == "auto":
         from sayso.providers.auto import open_best_model
 
-        return await open_best_model(settings, os.environ, config.path.parent, resources, announce)
-    return await open_model(settings, os.environ, config.path.parent, resources)
+        candidate = await open_best_model(settings, os.environ, config.path.parent, resources, announce)
+    else:
+        candidate = await open_model(settings, os.environ, config.path.parent, resources)
+    price = await asyncio.to_thread(
+        price_of, candidate.settings, required=config.settings.safety.limits.counts_cost
+    )
+    return replace(candidate, price=price)
+
+
+def _locate_data(config: Config, environment: Environment) -> tuple[Path, Path]:
+    """The data folder, and the database."""
+    data_dir = folder.prepare_data_dir(environment.data_dir, config.path)
+    url = environment.database_url or config.settings.storage.url
+    return data_dir, folder.database_path(data_dir, url, config.path)
 
 
 async def _open_gate(
-    config: Config, environment: Environment, resources: AsyncExitStack
-) -> tuple[Database, Gate]:
-    data_dir = await asyncio.to_thread(prepare_data_dir, environment.data_dir, config.path)
-    presence = await asyncio.to_thread(Presence, data_dir)
+    config: Config, environment: Environment, database_path: Path, url: str | None, resources: AsyncExitStack
+) -> tuple[Store, Gate]:
+    settings = config.settings
+    presence = await asyncio.to_thread(Presence, database_path)
     resources.push_async_callback(asyncio.to_thread, presence.close)
-    database = await Database.open(data_dir / "sayso.db")
+    database = await Database.open(database_path)
     resources.push_async_callback(database.close)
+    store = Store(database)
+    if settings.notifications:
+        store.before_commit.append(Addresser(settings.notifications, settings.server.public_url or url))
+    await store.transact(distrust_backup)
     secret = environment.approval_secret or await database.transact(
-        lambda connection: secrets.get_or_create(connection, "approval")
+        partial(secrets.get_or_create, name="approval")
     )
     register_secrets([secret])
-    return database, Gate(config.settings.safety, Signer(secret), database, presence)
+    return store, Gate(settings.safety, Signer(secret), store, presence)

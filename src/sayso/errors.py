@@ -1,6 +1,6 @@
 """Failures that cross from one part of Sayso to another."""
 
-from typing import Any
+from typing import Any, Literal
 
 
 class SaysoError(Exception):
@@ -21,6 +21,26 @@ class McpStartupError(StartupError):
 
 class StoreUnavailableError(SaysoError):
     """The database could not commit, so nothing of the transaction was stored."""
+
+
+class LeaseLostError(Exception):
+    """This task no longer owns the run, and must leave it as it is."""
+
+
+class RefusedError(SaysoError):
+    """A request that cannot be carried out. Nothing was changed."""
+
+    def __init__(
+        self, kind: Literal["forbidden", "not_found", "conflict", "invalid"], code: str, message: str
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.code = code
+
+
+def not_found(what: str) -> RefusedError:
+    """Also for what exists but is somebody else's, so that nobody can tell the two apart."""
+    return RefusedError("not_found", "not_found", f"There is no such {what}.")
 
 
 class RunError(SaysoError):

@@ -1,6 +1,6 @@
 """What happens in a run. Facts go into its journal; live events are only shown."""
 
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from sayso.messages import Reply, ToolCall, ToolResult, Usage, UserMessage, Value
 
@@ -16,10 +16,15 @@ class ReasoningStreamed(Value, frozen=True, tag="reasoning"):
 class ToolProgressed(Value, frozen=True, tag="tool_progress"):
     """A fragment of a call's arguments as the model writes them, or a running tool's report."""
 
-    provider_id: str
+    call_id: str
+    """The id that clients know the call by so far."""
     tool: str
     channel: str
     text: str
+
+
+class ReplyDiscarded(Value, frozen=True, tag="message_discarded"):
+    """What has been streamed of a reply is void, and the reply starts again."""
 
 
 class Noticed(Value, frozen=True, tag="notice"):
@@ -27,13 +32,37 @@ class Noticed(Value, frozen=True, tag="notice"):
     message: str
 
 
-LiveEvent = TextStreamed | ReasoningStreamed | ToolProgressed | Noticed
+LiveEvent = TextStreamed | ReasoningStreamed | ToolProgressed | ReplyDiscarded | Noticed
+
+
+# Facts are stored as JSON, so a tag or a field can be added here, but never renamed or removed.
+class RunStarted(Value, frozen=True, tag="run_started"):
+    model: str
+
+
+class RunResumed(Value, frozen=True, tag="run_resumed"):
+    reason: Literal["answered", "restart"]
+
+
+class UserSpoke(Value, frozen=True, tag="user_spoke"):
+    message: UserMessage
+    origin: Literal["user", "steer"]
+
+
+class UsageRecorded(Value, frozen=True, tag="usage_updated"):
+    model: str
+    purpose: Literal["agent", "summary"]
+    usage: Usage
+    cost: float | None
 
 
 class ModelReplied(Value, frozen=True, tag="model_replied"):
     reply: Reply
     estimated_input_tokens: int
     """Sayso's own guess at the request's size, to hold against what the provider reported."""
+    step: int
+    is_partial: bool = False
+    """The run was cancelled while the model wrote this."""
 
 
 class RepairRequested(Value, frozen=True, tag="repair_requested"):
@@ -50,10 +79,22 @@ class ApprovalRequested(Value, frozen=True, tag="tool_approval_requested"):
     call: ToolCall
     approval_id: str
     signature: str
+    expires_at: int
+
+
+class ApprovalResolved(Value, frozen=True, tag="tool_approval_resolved"):
+    approval_id: str
+    call_id: str
+    status: str
+    by: str | None = None
+    reason: str | None = None
+    edited_input: dict[str, Any] | None = None
+    grant_id: str | None = None
 
 
 class ToolStarted(Value, frozen=True, tag="tool_started"):
     call_id: str
+    allowed_by: str
 
 
 class ToolFinished(Value, frozen=True, tag="tool_result"):
@@ -79,7 +120,8 @@ class CompactionFinished(Value, frozen=True, tag="compaction_finished"):
 
 
 class RunPaused(Value, frozen=True, tag="run_paused"):
-    reason: str
+    reason: Literal["tool_approval", "outcome_unknown"]
+    call_ids: tuple[str, ...]
 
 
 class RunCompleted(Value, frozen=True, tag="final"):
@@ -100,7 +142,13 @@ class RunFailed(Value, frozen=True, tag="error"):
 
 Ending = RunPaused | RunCompleted | RunFailed
 Fact = (
-    ModelReplied
+    RunStarted
+    | RunResumed
+    | UserSpoke
+    | UsageRecorded
+    | Noticed
+    | ApprovalResolved
+    | ModelReplied
     | RepairRequested
     | ToolCalled
     | ApprovalRequested
@@ -116,12 +164,18 @@ Event = Fact | LiveEvent
 class Audience(Protocol):
     """Whoever watches a run. Events pile up in `show` and leave together in `flush`."""
 
+    @property
+    def can_discard(self) -> bool:
+        """Whether text that it has been shown can be taken back."""
+
     def show(self, event: Event) -> None: ...
 
     async def flush(self) -> None: ...
 
 
 class Nobody:
+    can_discard = True
+
     def show(self, event: Event) -> None:
         pass
 

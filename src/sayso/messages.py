@@ -1,15 +1,20 @@
 """A conversation, as every part of Sayso sees it."""
 
+import operator
 import re
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from sayso import jsontext
 
 ProviderOptions = dict[str, dict[str, Any]]
 """Opaque data by provider name, such as a reasoning signature. It goes back with its part, unchanged."""
 
 FinishReason = Literal["stop", "length", "tool-calls", "content-filter", "error", "other"]
-DeniedReason = Literal["user_denied", "approval_expired", "approval_revoked", "approval_invalid"]
+DeniedReason = Literal[
+    "user_denied", "policy_deny", "approval_expired", "approval_revoked", "approval_invalid"
+]
 
 
 class Value(Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -72,11 +77,17 @@ class ToolResult(Value, frozen=True):
     denied_reason: DeniedReason | None = None
     explanation: str | None = None
     """For a denial, the reason that the model reads in place of `content`."""
+    edited_input: dict[str, Any] | None = None
+    """What the tool was really called with, if an approver changed the arguments."""
 
     @property
     def model_text(self) -> str:
         if self.status == "denied":
             return self.explanation or "Tool call execution denied."
+        if self.edited_input is not None:
+            return (
+                f"[A reviewer changed the arguments to {jsontext.dumps(self.edited_input)}]\n{self.content}"
+            )
         return self.content
 
 
@@ -122,9 +133,12 @@ class Usage(Struct, frozen=True, rename="camel"):
     """The whole prompt, cached tokens included; 0 if the provider did not say."""
     output_tokens: int = 0
     """Reasoning tokens included."""
+    cached_tokens: int = 0
+    """The part of the prompt that was read from the provider's cache."""
+    cache_write_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
+        return Usage(*map(operator.add, structs.astuple(self), structs.astuple(other)))
 
 
 class Reply(Value, frozen=True):
@@ -132,6 +146,10 @@ class Reply(Value, frozen=True):
     finish_reason: FinishReason
     usage: Usage
     raw_finish_reason: str | None = None
+    model: str = ""
+    """The model that answered, which may be a fallback."""
+    cost: float | None = None
+    """In dollars, where the model's prices are known."""
 
 
 def user_says(text: str) -> UserMessage:

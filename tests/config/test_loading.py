@@ -166,6 +166,10 @@ def test_every_problem_is_listed_in_file_order_and_no_value_is_quoted(complaint)
             "config failed validation:\n  a.yaml:2: model.baseUrl",
         ),
         (
+            "systemPrompt: x\nmodel: {provider: auto, baseUrl: 'http://a'}",
+            "config failed validation:\n  a.yaml:2: model.baseUrl",
+        ),
+        (
             MINIMAL + "output: {structured: true, schema: {type: nope}}",
             "output.schema is not a valid JSON Schema: ",
         ),

@@ -6,7 +6,7 @@ import pytest
 from pydantic_ai.models import known_model_names
 
 from sayso.config.settings import ModelSettings
-from sayso.errors import ConfigError, StartupError
+from sayso.errors import StartupError
 from sayso.providers.auto import HOSTED_MODELS, open_best_model
 from sayso.providers.local.source import DEFAULT_MODEL
 from tests.support.example import without_models
@@ -129,8 +129,3 @@ async def test_the_script_comes_last_with_a_reason_for_each_other_choice(pick):
 async def test_without_a_script_the_reasons_are_an_error(pick):
     with pytest.raises(StartupError, match=r"(?s)found no model.*no key is set.*OLLAMA_BASE_URL.*gone\.gguf"):
         await pick({"OLLAMA_BASE_URL": "not a url", "SAYSO_LOCAL_MODEL": "gone.gguf"}, has_script=False)
-
-
-async def test_a_base_url_is_refused_because_any_key_might_be_sent_there(pick, ollama):
-    with pytest.raises(ConfigError, match="baseUrl cannot be set with provider auto"):
-        await pick({"ANTHROPIC_API_KEY": "example-key"}, baseUrl=ollama.url)

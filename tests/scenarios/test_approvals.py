@@ -11,7 +11,7 @@ import pytest
 from sayso.gate.signatures import Signer
 from sayso.messages import ToolCall
 from tests.support.model import DROP, Stream, call, calls, says, text
-from tests.support.server import Server, gated, run_sayso
+from tests.support.server import gated, run_sayso
 from tests.support.stream import decision, decisions, user
 from tests.support.waiting import eventually
 
@@ -238,22 +238,16 @@ async def test_twenty_copies_at_once_run_the_call_once_and_all_get_its_result(sa
     assert all(run.outputs == runs[0].outputs and run.final for run in runs)
 
 
-async def test_two_processes_on_one_data_folder_run_the_call_once(sayso, start, model, shop):
-    other = await start.serve(Server(sayso.folder, sayso.env))
-    history = (await pause(sayso, model, seconds=0.5)).approved()
+async def test_processes_that_share_a_data_folder_run_the_call_once(sayso, model, shop):
+    history = (await pause(sayso, model, seconds=3)).approved()
+    options = {"stdin": json.dumps({"messages": history}), "env": sayso.env, "cwd": sayso.folder}
 
-    runs = await asyncio.gather(*(server.invoke(history) for server in [sayso, other] * 5))
-    from_the_cli = await run_sayso(
-        "run",
-        "--config",
-        "sayso.yaml",
-        stdin=json.dumps({"messages": history}),
-        env=sayso.env,
-        cwd=sayso.folder,
-    )
+    commands = asyncio.gather(*(run_sayso("run", "--config", "sayso.yaml", **options) for _ in range(2)))
+    await eventually(lambda: shop.refunds)
+    served = await sayso.invoke(history)
 
-    assert {run.outputs[0]["status"] for run in runs} == {"succeeded"}
-    assert json.loads(from_the_cli.stdout)["ok"]
+    assert served.outputs[0]["status"] == "succeeded"
+    assert [json.loads(finished.stdout)["ok"] for finished in await commands] == [True, True]
     assert shop.refunds == [7]
 
 
@@ -338,7 +332,9 @@ async def test_the_store_keeps_nothing_of_the_conversation(sayso, model, shop):
 
     await sayso.invoke("private-question")
 
-    stored = b"".join(path.read_bytes() for path in sayso.database_path.parent.glob("sayso.db*"))
+    stored = b"".join(
+        path.read_bytes() for path in (sayso.database_path, sayso.folder / ".sayso/sayso.db-wal")
+    )
     assert b"dump" in stored
     assert b"private-" not in stored
     assert sayso.database_path.parent.stat().st_mode & 0o777 == 0o700

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import aiohttp
 
+from tests.support.api import Client
 from tests.support.stream import Invocation, user
 from tests.support.waiting import eventually
 
@@ -142,6 +143,14 @@ class Server:
     def logged(self, message):
         lines = (line for line in self.stderr.split("\n")[:-1] if line.startswith("{"))
         return [record for record in map(json.loads, lines) if message in record["msg"]]
+
+    @property
+    def admin(self):
+        """A client of /api/v1 with the admin key that the server generated."""
+        return self.client((self.folder / ".sayso" / "admin.key").read_text().strip())
+
+    def client(self, key):
+        return Client(self, key)
 
     @property
     def database_path(self):

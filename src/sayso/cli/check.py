@@ -25,7 +25,7 @@ from sayso.telemetry.redaction import redact
 
 # A person is waiting, not a load balancer, and a local model may have to be loaded first.
 _MIN_PROBE_SECONDS = 30
-_STYLES = {"ok": "green", "warning": "yellow", "fault": "red", "ask": "yellow", "allow": "green"}
+_STYLES = {"ok": "green", "warning": "yellow", "fault": "red", "deny": "red", "allow": "green"}
 
 
 @dataclass
@@ -66,6 +66,10 @@ async def _check(config: Config, environment: Environment, report: _Report) -> N
                 subject = f"{role} {model.provider} {model.name}".rstrip()
                 report.add("fault" if fault else "ok", subject, fault or "answers")
         await _check_tools(config, environment, resources, report)
+    try:
+        app.open_channels(config)
+    except SaysoError as error:
+        report.add("fault", "notifications", error)
 
 
 async def _try_model(
@@ -98,9 +102,10 @@ async def _check_tools(
     except SaysoError as error:
         report.add("fault", "tools", error)
         return
-    policy = Policy(config.settings.safety.approval)
+    policy = Policy(config.settings.safety)
     report.tools = [
-        {"name": spec.name, "server": spec.server, "verdict": policy.verdict(spec)} for spec in specs
+        {"name": spec.name, "server": spec.server, "verdict": " or ".join(policy.possible_actions(spec))}
+        for spec in specs
     ]
     for warning in policy.warnings(specs):
         report.add("warning", "policy", warning)
@@ -116,7 +121,7 @@ def _print(report: _Report) -> None:
         for column in table.columns:
             column.overflow = "fold"
         for tool in report.tools:
-            verdict = Text(tool["verdict"], _STYLES[tool["verdict"]])
+            verdict = Text(tool["verdict"], _STYLES.get(tool["verdict"], "yellow"))
             table.add_row(Text(revealed(tool["name"])), Text(revealed(tool["server"])), verdict)
         console.line()
         console.print(table, soft_wrap=False)

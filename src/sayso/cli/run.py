@@ -48,13 +48,14 @@ def run_command(path: Path) -> int:
 
 
 async def _run(request: Request, config: Config, environment: Environment) -> None:
-    from sayso.app import open_app
+    from sayso.app import open_agent
+    from sayso.engine.stateless.runner import run_stateless
 
     main = asyncio.current_task()
     startup.on_stop_signal(lambda _: main and main.cancel())
-    async with open_app(config, environment, log.info) as app:
+    async with open_agent(config, environment, log.info) as agent:
         with traces.span("configurable-agent.run", traceparent=os.environ.get("TRACEPARENT")):
-            ending = await app.runner.run(request, Caller(source="run"), Nobody())
+            ending = await run_stateless(agent, request, Caller(), "run", Nobody())
         sys.stdout.buffer.write(jsontext.encode(_outcome(ending)) + b"\n")
         sys.stdout.buffer.flush()
 

@@ -42,7 +42,7 @@ def serve_command(file: Path | None, host: str | None, port: int | None) -> int:
 
 
 async def _serve(config: Config, environment: Environment, reserved: socket.socket) -> int:
-    from sayso.app import open_app
+    from sayso.app import open_server
 
     stop, main = asyncio.Event(), asyncio.current_task()
     is_starting = True
@@ -57,20 +57,28 @@ async def _serve(config: Config, environment: Environment, reserved: socket.sock
 
     startup.on_stop_signal(shut_down)
     resources = AsyncExitStack()
+    host, port = reserved.getsockname()[:2]
+    opening = open_server(config, environment, _say, _url_of(host, port), on_loopback=is_loopback(host))
     try:
-        app = await resources.enter_async_context(open_app(config, environment, _say))
+        server = await resources.enter_async_context(opening)
     except asyncio.CancelledError:
         return 0
     is_starting = False
-    host, port = reserved.getsockname()[:2]
-    api = app.api(on_loopback=is_loopback(host))
+
+    async def drain_on_stop() -> None:
+        await stop.wait()
+        await server.drain()
+
+    draining = asyncio.create_task(drain_on_stop())
     # What exists now lives as long as the process, so the collector need never look at it again.
     gc.freeze()
     try:
         await listener.serve(
-            api, reserved, lambda: _greet(config, host, port), stop, environment.shutdown_timeout
+            server.api, reserved, lambda: _greet(config, host, port), stop, environment.shutdown_timeout
         )
     finally:
+        stop.set()
+        await draining
         closing = asyncio.create_task(resources.aclose())
         closed, _ = await asyncio.wait([closing], timeout=environment.shutdown_timeout)
     if not closed:
@@ -83,10 +91,9 @@ async def _serve(config: Config, environment: Environment, reserved: socket.sock
 
 def _greet(config: Config, host: str, port: int) -> None:
     log.info("configurable-agent listening", port=port, host=host)
-    if not is_loopback(host):
+    if not is_loopback(host) and config.settings.auth is None:
         log.warning("/invoke has no authentication: whoever can reach this port can use and approve tools")
-    shown_host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-    url = f"http://{shown_host}:{port}"
+    url = _url_of(host, port)
     starters = config.settings.agent.starters
     if not (starters or sys.stdout.isatty()):
         return
@@ -99,6 +106,11 @@ def _greet(config: Config, host: str, port: int) -> None:
         f"\n\n  {shlex.join([*command, 'chat', '--url', url])}\n\nOr watch the raw event stream:"
         f"\n\n  curl -N {shlex.quote(f'{url}/invoke')} -d {shlex.quote(body)}\n"
     )
+
+
+def _url_of(host: str, port: int) -> str:
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    return f"http://{reachable}:{port}"
 
 
 def _say(text: str) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from sayso import __version__
+from sayso.config.auth_settings import check_key
 from sayso.config.files import UnreadableFileError, read_text
 from sayso.errors import ConfigError
 from sayso.telemetry.export import EXPORTERS, OTLP_EXPORTER_MODULES, Tracing
@@ -25,6 +26,8 @@ class Environment:
     service_name: str
     service_version: str
     data_dir: Path | None
+    database_url: str | None
+    admin_key: str | None
     approval_secret: str | None
     max_body_bytes: int
     discovery_timeout: float
@@ -73,14 +76,14 @@ def load_dotenv(config_path: Path, environ: MutableMapping[str, str]) -> None:
 
 def read_environment(environ: Mapping[str, str]) -> Environment:
     data_dir = environ.get("SAYSO_DATA_DIR")
-    if environ.get("SAYSO_DATABASE_URL"):
-        raise ConfigError("SAYSO_DATABASE_URL is not supported. Sayso keeps SQLite in SAYSO_DATA_DIR.")
     return Environment(
         host=environ.get("HOST") or "127.0.0.1",
         log_level=_choice("LOG_LEVEL", environ.get("LOG_LEVEL") or "info", LEVELS),
         service_name=environ.get("OTEL_SERVICE_NAME") or "configurable-agent",
         service_version=environ.get("OTEL_SERVICE_VERSION") or __version__,
         data_dir=Path(data_dir).expanduser() if data_dir else None,
+        database_url=environ.get("SAYSO_DATABASE_URL") or None,
+        admin_key=_admin_key(environ),
         approval_secret=environ.get("TOOL_APPROVAL_SECRET") or None,
         max_body_bytes=math.ceil(_positive(environ, "MAX_REQUEST_BODY_BYTES", 10 * 1024 * 1024)),
         discovery_timeout=_positive(environ, "MCP_DISCOVERY_TIMEOUT_MS", 30_000) / 1000,
@@ -97,6 +100,13 @@ def read_port(environ: Mapping[str, str]) -> int:
     if not (text.isdecimal() and len(text) <= 5 and int(text) <= 65535):
         raise ConfigError(f"PORT is {text!r}, but must be a number from 0 to 65535.")
     return int(text)
+
+
+def _admin_key(environ: Mapping[str, str]) -> str | None:
+    try:
+        return check_key(key) if (key := environ.get("SAYSO_ADMIN_KEY")) else None
+    except ValueError as error:
+        raise ConfigError(f"SAYSO_ADMIN_KEY {error}.") from None
 
 
 def _tracing(environ: Mapping[str, str]) -> Tracing | None:

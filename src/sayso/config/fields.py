@@ -7,12 +7,21 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 from pydantic.alias_generators import to_camel
 
+from sayso.conditions import Expression
 from sayso.config.expansion import VariableValue
 
 _NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 _DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|d)")
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _MAX_DURATION_SECONDS = 3650 * 86400
+
+
+class KeyProblemError(ValueError):
+    """A key is wrong because of its neighbours."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
 
 
 class Section(BaseModel):
@@ -39,7 +48,7 @@ def _integer(value: Any) -> Any:
     return int(number) if isinstance(number, float) and number.is_integer() else number
 
 
-def _seconds(value: Any) -> float:
+def seconds_of(value: Any) -> float:
     match = _DURATION.fullmatch(value) if isinstance(value, str) else None
     seconds = float(match[1]) * _UNIT_SECONDS[match[2]] if match else 0
     if not 0 < seconds <= _MAX_DURATION_SECONDS:
@@ -72,10 +81,16 @@ def _header_value(value: str) -> str:
     return value
 
 
+def _condition(source: str) -> str:
+    Expression(source, is_condition=True)
+    return source
+
+
 Name = Annotated[str, Field(min_length=1)]
 Number = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_integer)]
 PositiveCount = Annotated[int, Field(gt=0), BeforeValidator(_integer)]
-Seconds = Annotated[float, BeforeValidator(_seconds)]
+Seconds = Annotated[float, BeforeValidator(seconds_of)]
+Condition = Annotated[Name, AfterValidator(_condition)]
 Url = Annotated[str, AfterValidator(check_url)]
 Headers = dict[Annotated[str, AfterValidator(_header_name)], Annotated[str, AfterValidator(_header_value)]]

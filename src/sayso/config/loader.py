@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from sayso.config.settings import Settings
 from sayso.config.template import Template, TemplateError
 from sayso.config.yaml12 import Document, InvalidYamlError, parse_yaml
 from sayso.errors import ConfigError
+from sayso.ids import now_ms, timestamp
 from sayso.json_schema import InvalidSchemaError, Schema
 from sayso.telemetry.redaction import register_secrets
 
@@ -31,7 +31,7 @@ class Config:
     working_directory: str
 
     def render_prompt(self, context: dict[str, Any] | None = None, *, strict: bool = True) -> str:
-        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        now = timestamp(now_ms())
         own = self.settings.prompt_vars
         built_in = {"now": now, "today": now[:10], "cwd": self.working_directory}
         return self.prompt.render({**built_in, "config": own, "request": context or {}, **own}, strict=strict)

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from sayso.config.settings import KeyProblemError
+from sayso.config.fields import KeyProblemError
 from sayso.config.yaml12 import Document, KeyPath
 
 _MAX_PROBLEMS = 50
@@ -24,6 +24,7 @@ _WORDINGS = {
     "int_type": "must be a whole number, without quotes",
     "float_type": "must be a number, without quotes",
     "bool_type": "must be true or false, without quotes",
+    "too_short": "must not be empty",
     "list_type": "must be a list",
     "dict_type": "must be a map",
     "model_type": "must be a map",

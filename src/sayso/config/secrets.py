@@ -25,6 +25,9 @@ _PROCESS_SECRETS = (
     "AWS_BEARER_TOKEN_BEDROCK",
     "HF_TOKEN",
     "TOOL_APPROVAL_SECRET",
+    "SAYSO_ADMIN_KEY",
+    "SAYSO_KEY",
+    "SAYSO_DATABASE_URL",
     "OPENAI_BASE_URL",
     "ANTHROPIC_BASE_URL",
     "OLLAMA_BASE_URL",
@@ -40,6 +43,9 @@ def secrets_in_settings(settings: Settings) -> Iterator[str]:
     for model in (settings.model, *settings.model.fallbacks, settings.safety.compaction.model):
         if model and model.base_url:
             yield from _secrets_in("url", model.base_url)
+    yield from (entry.key for entry in (settings.auth.keys if settings.auth else ()))
+    for target in settings.notifications:
+        yield from (value for value in (target.webhook, target.secret, target.apprise) if value)
     for server in settings.mcp_tools:
         if isinstance(server, HttpServer):
             named = [("url", server.url), *server.headers.items()]

@@ -1,10 +1,25 @@
 """Every key of the YAML file."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from sayso.config.fields import Count, Headers, Name, Number, PositiveCount, Seconds, Section, Url
+from sayso.conditions import Expression
+from sayso.config.auth_settings import AuthSettings
+from sayso.config.fields import (
+    Condition,
+    Count,
+    Headers,
+    KeyProblemError,
+    Name,
+    Number,
+    PositiveCount,
+    Seconds,
+    Section,
+    Url,
+)
+from sayso.config.policy_settings import ApprovalSettings
 
 Provider = Literal[
     "anthropic",
@@ -20,12 +35,12 @@ Provider = Literal[
 ]
 
 
-class KeyProblemError(ValueError):
-    """A key is wrong because of its neighbours."""
+class Prices(Section):
+    """In dollars for a million tokens."""
 
-    def __init__(self, key: str, problem: str) -> None:
-        super().__init__(problem)
-        self.key = key
+    input: Annotated[Number, Field(ge=0)]
+    output: Annotated[Number, Field(ge=0)]
+    cached_input: Annotated[Number, Field(ge=0)] | None = None
 
 
 class ModelSettings(Section):
@@ -39,6 +54,7 @@ class ModelSettings(Section):
     idle_timeout: Seconds = 300
     provider_options: dict[str, Any] = Field(default_factory=dict)
     script: Name | None = None
+    prices: Prices | None = None
 
     @model_validator(mode="after")
     def _check_provider_keys(self) -> Self:
@@ -46,6 +62,8 @@ class ModelSettings(Section):
             raise KeyProblemError("name", "is required")
         if self.name and self.provider == "auto":
             raise KeyProblemError("name", "cannot be set with provider auto, which picks the model itself")
+        if self.base_url and self.provider == "auto":
+            raise KeyProblemError("baseUrl", "cannot be set with provider auto. Name the provider instead")
         if self.provider == "azure" and not self.base_url:
             raise KeyProblemError("baseUrl", "is required: https://<resource>.openai.azure.com/openai")
         if self.provider == "scripted" and not self.script:
@@ -126,10 +144,16 @@ class ToolOutputSettings(Section):
     tail_chars: Count = 500
 
 
-class ApprovalSettings(Section):
-    mode: Literal["none", "all", "selected"] = "none"
-    tools: list[str] = Field(default_factory=list)
-    expires_in: Seconds = 24 * 3600
+class LimitSettings(Section):
+    max_tokens_per_run: PositiveCount | None = None
+    max_cost_per_run: Annotated[Number, Field(gt=0)] | None = None
+    max_tokens_per_tenant_per_day: PositiveCount | None = None
+    max_cost_per_tenant_per_day: Annotated[Number, Field(gt=0)] | None = None
+    requests_per_minute: PositiveCount | None = None
+
+    @property
+    def counts_cost(self) -> bool:
+        return bool(self.max_cost_per_run or self.max_cost_per_tenant_per_day)
 
 
 class SafetySettings(Section):
@@ -137,11 +161,44 @@ class SafetySettings(Section):
     tool_output: ToolOutputSettings = Field(default_factory=ToolOutputSettings)
     approval: ApprovalSettings = Field(default_factory=ApprovalSettings)
     tool_timeout: Seconds = 300
+    retry_safe: list[Name] = Field(default_factory=list)
+    on_unknown: Literal["continue", "pause"] = "continue"
+    limits: LimitSettings = Field(default_factory=LimitSettings)
 
 
 class ServerSettings(Section):
     cors_origins: list[Url] = Field(default_factory=list)
     heartbeat: Seconds = 15
+    public_url: Url | None = None
+
+
+class StorageSettings(Section):
+    url: Name | None = None
+    retention: Seconds | None = None
+
+
+class NotificationSettings(Section):
+    events: Annotated[
+        list[Literal["approval_requested", "outcome_unknown", "run_failed"]], Field(min_length=1)
+    ]
+    when: Condition | None = None
+    webhook: Url | None = None
+    secret: Name | None = None
+    apprise: Name | None = None
+
+    @cached_property
+    def condition(self) -> Expression | None:
+        return Expression(self.when, is_condition=True) if self.when else None
+
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
+        if bool(self.webhook) == bool(self.apprise):
+            raise KeyProblemError("webhook", "or apprise is required, but not both")
+        if self.webhook and not self.secret:
+            raise KeyProblemError("secret", "is required, to sign the webhook")
+        if self.apprise and self.secret:
+            raise KeyProblemError("secret", "is only for a webhook")
+        return self
 
 
 class EvalsSettings(Section):
@@ -157,6 +214,9 @@ class Settings(Section):
     output: OutputSettings | None = None
     safety: SafetySettings = Field(default_factory=SafetySettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
+    storage: StorageSettings = Field(default_factory=StorageSettings)
+    auth: AuthSettings | None = None
+    notifications: list[NotificationSettings] = Field(default_factory=list)
     evals: EvalsSettings | None = None
 
     @model_validator(mode="before")

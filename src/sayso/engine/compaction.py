@@ -34,7 +34,7 @@ def estimate_prompt(run: Run, offer: Offer) -> int:
 async def fit_context(run: Run, offer: Offer) -> None:
     """Compact if the last prompt was over the trigger, or the next would not fit a known window."""
     state, settings = run.state, run.agent.config.settings.safety.compaction
-    budget = input_budget(run.agent.model.settings)
+    budget = input_budget(run.model.settings)
     trigger = min(settings.trigger_tokens, budget or settings.trigger_tokens)
     measured, estimate = _believed_size(state.measurement), estimate_prompt(run, offer)
     if state.measurement and measured > state.measurement.reported:
@@ -88,7 +88,7 @@ def _cut_to_fit(run: Run, offer: Offer, budget: int) -> int:
 
 
 def _refuse_oversized_request(run: Run, offer: Offer) -> None:
-    model, request = run.agent.model.settings, run.state.request
+    model, request = run.model.settings, run.state.request
     needed = _fixed_tokens(run, offer) + estimate_tokens([request] if request else [])
     room = (model.context_window or 0) - (model.max_output_tokens or 0)
     if needed > room:
@@ -121,7 +121,7 @@ async def _compact(run: Run, cut: int) -> bool:
     await run.journal.append(CompactionStarted(before))
 
     parts: list[Text | File] = [Text(f"[COMPACTED CONTEXT]\n{await _summarise(run, messages[:cut], texts)}")]
-    if request and not any(message is request for message in messages[cut:]):
+    if request and not _is_among(request, messages[cut:]):
         parts += [Text("[CURRENT REQUEST]"), *request.parts]
     summary = UserMessage(tuple(parts))
     after = _size(run, [_text_of(summary), *texts[cut:]])
@@ -137,9 +137,7 @@ async def _summarise(run: Run, dropped: Sequence[Message], texts: Sequence[str])
         for number, (message, text) in enumerate(zip(dropped, texts, strict=False), 1)
     )
     for _ in range(_SUMMARY_TRIES):
-        summary = await summarise(
-            run.agent, _INSTRUCTIONS + excerpt(transcript, limit + limit // 8), "compaction"
-        )
+        summary = await summarise(run, _INSTRUCTIONS + excerpt(transcript, limit + limit // 8), "compaction")
         if summary is None:
             return _NO_SUMMARY
         if summary:
@@ -149,6 +147,12 @@ async def _summarise(run: Run, dropped: Sequence[Message], texts: Sequence[str])
         "The conversation needs compacting, but the model gave no summary of it. "
         "Name another under safety.compaction.model.",
     )
+
+
+def _is_among(request: UserMessage, messages: Sequence[Message]) -> bool:
+    """By its first part, since steering may have added others that stand in later messages."""
+    users = (message for message in messages if isinstance(message, UserMessage))
+    return not request.parts or any(part is request.parts[0] for user in users for part in user.parts)
 
 
 def _fair_share(lengths: list[int], limit: int) -> int:

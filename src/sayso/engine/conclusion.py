@@ -18,8 +18,9 @@ def is_last_step(run: Run, step: int) -> bool:
 async def conclude(run: Run, reply: Reply) -> RunCompleted | None:
     """None means that the model has been asked to repair its answer."""
     state, text = run.state, text_of(reply.message)
-    if calls := reply.message.calls:
-        await run.journal.append(*map(ToolCalled, calls))
+    calls = state.open_calls
+    if unannounced := [ToolCalled(entry.call) for entry in calls if not entry.is_announced]:
+        await run.journal.append(*unannounced)
     if reply.finish_reason == "length":
         message = "The model reached its output limit before it finished. Raise model.maxOutputTokens."
         raise RunError("max_tokens_reached", message, partial_content=text)

@@ -15,6 +15,7 @@ from sayso.gate.ticket import Origin
 from sayso.providers.client import ModelClient
 from sayso.providers.offer import Offer
 from sayso.store.journal import Journal
+from sayso.store.store import Store
 from sayso.tools.builtin.read_tool_output import ReadToolOutput
 from sayso.tools.catalog import Catalog, Toolset
 
@@ -29,6 +30,7 @@ class Agent:
     catalog: Catalog
     output_reader: ReadToolOutput
     gate: Gate
+    store: Store
 
     async def render_prompt(self, context: dict[str, Any]) -> str:
         render = self.config.render_prompt
@@ -42,6 +44,7 @@ class Agent:
 @dataclass(frozen=True, slots=True)
 class Run:
     agent: Agent
+    model: ModelClient
     origin: Origin
     state: RunState
     system_prompt: str

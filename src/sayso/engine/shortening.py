@@ -22,14 +22,14 @@ _INSTRUCTIONS = (
 async def shorten(run: Run, call: ToolCall, result: ToolResult, tools: Toolset) -> ToolResult:
     agent, text = run.agent, result.content
     limits = agent.config.settings.safety.tool_output
-    trigger = chars_within(agent.model.settings, WINDOW_SHARE_OF_A_RESULT, limits.trigger_chars)
+    trigger = chars_within(run.model.settings, WINDOW_SHARE_OF_A_RESULT, limits.trigger_chars)
     tool = tools.get(call.name)
     is_from_gate = result.status == "denied" or result.code in ("outcome_unknown", "not_sent")
     if len(text) <= trigger or is_from_gate or (tool and tool.spec.internal):
         return result
 
     shown = text[: chars_within(agent.summariser.settings, 0.5, _SUMMARISED_CHARS)]
-    summary = await summarise(agent, _INSTRUCTIONS.format(tool=call.name) + shown, "tool output")
+    summary = await summarise(run, _INSTRUCTIONS.format(tool=call.name) + shown, "tool output")
     head, tail = limits.head_chars, limits.tail_chars
     blocks = [
         (summary or _NO_SUMMARY)[:_MAX_SUMMARY_CHARS],

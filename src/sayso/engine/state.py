@@ -1,4 +1,4 @@
-"""A run's facts, folded into all that the loop needs to know."""
+"""A thread's facts, folded into all that the loop needs to know about its current run."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,8 +13,14 @@ class StepCall:
     """A call of the latest assistant message."""
 
     call: ToolCall
+    is_announced: bool = False
     approval_id: str | None = None
+    has_started: bool = False
     result: ToolResult | None = None
+
+    @property
+    def has_record(self) -> bool:
+        return self.has_started or self.approval_id is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,20 +32,27 @@ class Measurement:
 
 
 class RunState:
-    def __init__(self, messages: Iterable[Message], step_calls: Iterable[StepCall] = ()) -> None:
+    def __init__(self, messages: Iterable[Message] = (), step_calls: Iterable[StepCall] = ()) -> None:
         self.messages = list(messages)
         self.estimated_tokens = estimate_tokens(self.messages)
         self.request = next((one for one in reversed(self.messages) if isinstance(one, UserMessage)), None)
         """What the user last asked for, which no summary may replace."""
+        self.measurement: Measurement | None = None
+        self._step_calls = {entry.call.id: entry for entry in step_calls}
+        self._begin_run()
+
+    def _begin_run(self) -> None:
         self.reply: Reply | None = None
         """The last reply, until it has been acted on."""
         self.steps = 0
         self.usage = Usage()
+        """Of the steps alone."""
+        self.tokens_spent = 0
+        self.cost = 0.0
+        """Like `tokens_spent`, with summaries included."""
         self.repairs = 0
-        self.measurement: Measurement | None = None
         self.compacted_at_step: int | None = None
         self.sizes_after_compaction: list[Measurement] = []
-        self._step_calls = {entry.call.id: entry for entry in step_calls}
 
     @property
     def open_calls(self) -> list[StepCall]:
@@ -47,17 +60,25 @@ class RunState:
 
     def apply(self, fact: events.Fact) -> None:
         match fact:
-            case events.ModelReplied(reply, estimated):
-                self._add(reply.message)
-                self._step_calls = {call.id: StepCall(call) for call in reply.message.calls}
-                self.reply = reply
-                self.usage += reply.usage
-                self.measurement = Measurement(reply.usage.input_tokens, estimated)
-                if self.compacted_at_step == self.steps:
-                    self.sizes_after_compaction.append(self.measurement)
-                self.steps += 1
+            case events.RunStarted():
+                self._begin_run()
+            case events.UserSpoke(message, origin):
+                self._add(message)
+                self.reply = None
+                # Steering adds to the request. It does not replace it.
+                earlier = self.request if origin == "steer" else None
+                self.request = UserMessage((*earlier.parts, *message.parts)) if earlier else message
+            case events.ModelReplied():
+                self._add_reply(fact)
+            case events.UsageRecorded(_, _, usage, cost):
+                self.tokens_spent += usage.input_tokens + usage.output_tokens
+                self.cost += cost or 0
+            case events.ToolCalled(call):
+                self._step_calls[call.id].is_announced = True
             case events.ApprovalRequested(call, approval_id):
                 self._step_calls[call.id].approval_id = approval_id
+            case events.ToolStarted(call_id):
+                self._step_calls[call_id].has_started = True
             case events.ToolFinished(call, result):
                 self._step_calls[call.id].result = result
                 self._close_step_if_answered()
@@ -74,6 +95,16 @@ class RunState:
     def _add(self, message: Message) -> None:
         self.messages.append(message)
         self.estimated_tokens += estimate_tokens([message])
+
+    def _add_reply(self, fact: events.ModelReplied) -> None:
+        reply = self.reply = fact.reply
+        self._add(reply.message)
+        self._step_calls = {call.id: StepCall(call) for call in reply.message.calls}
+        self.usage += reply.usage
+        self.measurement = Measurement(reply.usage.input_tokens, fact.estimated_input_tokens)
+        if self.compacted_at_step == self.steps:
+            self.sizes_after_compaction.append(self.measurement)
+        self.steps += 1
 
     def _close_step_if_answered(self) -> None:
         answers = [Answer(entry.call, entry.result) for entry in self._step_calls.values() if entry.result]

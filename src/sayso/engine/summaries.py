@@ -1,6 +1,7 @@
 """Asking a model to sum something up."""
 
-from sayso.engine.run import Agent
+from sayso.engine import limits
+from sayso.engine.run import Run
 from sayso.errors import RunError
 from sayso.events import Nobody
 from sayso.messages import text_of, user_says
@@ -9,9 +10,9 @@ from sayso.telemetry import traces
 from sayso.telemetry.logs import log
 
 
-async def summarise(agent: Agent, prompt: str, purpose: str) -> str | None:
+async def summarise(run: Run, prompt: str, purpose: str) -> str | None:
     """The summary, which may be empty; None if the call failed."""
-    model = agent.summariser
+    model = run.agent.summariser
     attributes = {
         "gen_ai.operation.name": "invoke_agent",
         "gen_ai.agent.name": "configurable-agent.summarize",
@@ -22,6 +23,7 @@ async def summarise(agent: Agent, prompt: str, purpose: str) -> str | None:
     except RunError as error:
         log.warning("summary failed", purpose=purpose, err=error)
         return None
+    await limits.charge(run, reply, "summary")
     return text_of(reply.message).strip()
 
 

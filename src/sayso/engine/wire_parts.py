@@ -30,10 +30,10 @@ def _output(result: ToolResult, with_files: bool) -> dict[str, Any]:
     if result.status == "denied":
         return {"type": "execution-denied"} | ({"reason": result.explanation} if result.explanation else {})
     if result.status == "error":
-        return {"type": "error-text", "value": result.content}
+        return {"type": "error-text", "value": result.model_text}
     if not (result.files and with_files):
-        return {"type": "text", "value": result.content}
+        return {"type": "text", "value": result.model_text}
     images = (
         {"type": "image-data", "data": file.base64, "mediaType": file.media_type} for file in result.files
     )
-    return {"type": "content", "value": [{"type": "text", "text": result.content}, *images]}
+    return {"type": "content", "value": [{"type": "text", "text": result.model_text}, *images]}

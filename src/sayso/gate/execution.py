@@ -2,57 +2,68 @@
 
 import asyncio
 import time
-from typing import Any
+from dataclasses import dataclass
 
-import msgspec
+from msgspec import structs
 
 from sayso.events import ToolProgressed
 from sayso.gate import results
-from sayso.gate.ticket import Origin
+from sayso.gate.policy import Policy
+from sayso.gate.ticket import Order, Origin
 from sayso.messages import ToolCall, ToolResult
 from sayso.telemetry import traces
 from sayso.telemetry.logs import log
 from sayso.telemetry.redaction import redact
-from sayso.tools.base import CallContext, NoReplyError, NotSentError, Tool
+from sayso.tools.base import CallContext, NoReplyError, NotSentError
 
 
-async def execute(
-    origin: Origin, call: ToolCall, tool: Tool, arguments: dict[str, Any], intent_id: str, timeout: float
-) -> ToolResult:
-    def report_progress(text: str) -> None:
-        origin.audience.show(ToolProgressed(call.provider_id, call.name, "status", redact(text)))
+@dataclass(frozen=True)
+class Executor:
+    policy: Policy
+    timeout: float
 
-    attributes = {
-        "gen_ai.operation.name": "execute_tool",
-        "gen_ai.tool.name": call.name,
-        "gen_ai.tool.call.id": call.provider_id,
-    }
-    with traces.span(f"execute_tool {call.name}", attributes) as span:
-        traces.record_content(span, "gen_ai.tool.call.arguments", lambda: arguments)
-        result = await _call(
-            tool, arguments, CallContext(intent_id, report_progress, origin.full_outputs), timeout
-        )
-        result = msgspec.structs.replace(result, content=redact(result.content))
-        traces.record_content(span, "gen_ai.tool.call.result", lambda: result.content)
-        if result.status != "succeeded":
-            traces.mark_failed(span, result.code or "tool_error")
-        return result
+    async def run(self, origin: Origin, call: ToolCall, order: Order) -> ToolResult:
+        def report_progress(text: str) -> None:
+            known_as = call.id if origin.is_durable else call.provider_id
+            origin.audience.show(ToolProgressed(known_as, call.name, "status", redact(text)))
 
+        attributes = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": call.name,
+            "gen_ai.tool.call.id": call.provider_id,
+        }
+        with traces.span(f"execute_tool {call.name}", attributes) as span:
+            traces.record_content(span, "gen_ai.tool.call.arguments", lambda: order.arguments)
+            result = await self._call(order, CallContext(order.call_id, report_progress, origin.full_outputs))
+            edited_input = order.arguments if order.is_edited else None
+            result = structs.replace(result, content=redact(result.content), edited_input=edited_input)
+            traces.record_content(span, "gen_ai.tool.call.result", lambda: result.content)
+            if result.status != "succeeded":
+                traces.mark_failed(span, result.code or "tool_error")
+            return result
 
-async def _call(tool: Tool, arguments: dict[str, Any], context: CallContext, timeout: float) -> ToolResult:
-    started = time.perf_counter()
-    try:
-        async with asyncio.timeout(timeout):
-            result = await tool.call(arguments, context)
-    except NotSentError as error:
-        return results.not_sent(str(error))
-    except NoReplyError as error:
-        return results.outcome_unknown(str(error))
-    except TimeoutError:
-        return results.outcome_unknown(f"no reply came within {timeout:g}s (safety.toolTimeout)")
-    except Exception as error:
-        log.error("tool call failed", tool=tool.spec.name, err=error)
-        return results.outcome_unknown(f"it ended in {type(error).__name__}")
-    if result.code:
-        return result
-    return msgspec.structs.replace(result, duration_ms=round((time.perf_counter() - started) * 1000))
+    async def _call(self, order: Order, context: CallContext) -> ToolResult:
+        started, was_sent_before = time.perf_counter(), order.is_repeat
+        try:
+            async with asyncio.timeout(self.timeout):
+                try:
+                    result = await order.tool.call(order.arguments, context)
+                except NoReplyError:
+                    if not self.policy.is_retry_safe(order.tool.spec):
+                        raise
+                    was_sent_before = True
+                    result = await order.tool.call(order.arguments, context)
+        except NotSentError as error:
+            if was_sent_before:
+                return results.outcome_unknown(f"its reply was lost, and then {error}")
+            return results.not_sent(str(error))
+        except NoReplyError as error:
+            return results.outcome_unknown(str(error))
+        except TimeoutError:
+            return results.outcome_unknown(f"no reply came within {self.timeout:g}s (safety.toolTimeout)")
+        except Exception as error:
+            log.error("tool call failed", tool=order.tool.spec.name, err=error)
+            return results.outcome_unknown(f"it ended in {type(error).__name__}")
+        if result.code:
+            return result
+        return structs.replace(result, duration_ms=round((time.perf_counter() - started) * 1000))

@@ -1,32 +1,36 @@
 """The stages of the gate, in their order."""
 
+from dataclasses import replace
+
+from sayso import jsontext
 from sayso.config.settings import SafetySettings
-from sayso.gate import results
-from sayso.gate.dispatch import Dispatcher, Order
+from sayso.gate import grants, outcomes, results
+from sayso.gate.dispatch import Claim, Dispatcher
+from sayso.gate.execution import Executor
 from sayso.gate.policy import Policy
-from sayso.gate.records import Claimed, Records
+from sayso.gate.records import Records
 from sayso.gate.signatures import Signer
-from sayso.gate.ticket import Allowed, Held, Origin
-from sayso.ids import now_ms
+from sayso.gate.ticket import Allowed, Held, Order, Origin
 from sayso.messages import ToolCall, ToolResult
-from sayso.store.approvals import Decision
-from sayso.store.calls import Intent
-from sayso.store.database import Database
-from sayso.store.journal import Transaction
+from sayso.store.calls import OUTCOME_UNKNOWN, Intent, calls, find_unknown
+from sayso.store.grants import grants as grant_rows
 from sayso.store.presence import Presence
+from sayso.store.store import Store, Transaction
+from sayso.tools.base import Tool
 from sayso.tools.catalog import Toolset
 
+_GUARDED_MS = 24 * 3600 * 1000
 _NOT_JSON = "the arguments are not one complete JSON object; they may have been cut off at the output limit"
 
 
 class Gate:
-    def __init__(
-        self, safety: SafetySettings, signer: Signer, database: Database, presence: Presence
-    ) -> None:
-        self._policy = Policy(safety.approval)
+    def __init__(self, safety: SafetySettings, signer: Signer, store: Store, presence: Presence) -> None:
+        self.policy = Policy(safety)
         self.signer = signer
-        self._records = Records(signer, safety.approval.expires_in)
-        self._dispatcher = Dispatcher(database, presence, safety.tool_timeout)
+        self._presence = presence
+        self._pauses_on_unknown = safety.on_unknown == "pause"
+        self._records = Records(signer, self.policy)
+        self._dispatcher = Dispatcher(store, presence, Executor(self.policy, safety.tool_timeout))
 
     async def admit(self, origin: Origin, call: ToolCall, tools: Toolset) -> Allowed | Held | ToolResult:
         """Judge a call that the model has just made."""
@@ -37,37 +41,82 @@ class Gate:
             return results.invalid_input(call.name, [_NOT_JSON])
         if problems := tool.spec.input_schema.problems(call.input):
             return results.invalid_input(call.name, problems)
-        if self._policy.verdict(tool.spec) == "allow":
-            return Allowed(call, tool)
-        return await origin.journal.transact(lambda tx: self._records.request(tx, origin, call, tool.spec))
+        permit = Allowed(call, tool, self.policy.judge(tool.spec, call.input, origin.run))
+        if permit.verdict.action == "deny":
+            return results.denied_by_policy(permit.verdict)
+        if permit.verdict.action == "allow":
+            return permit
+        cleared = await origin.journal.transact(lambda transaction: self._clear(transaction, origin, permit))
+        return cleared if isinstance(cleared, Held) else permit
 
-    async def decide(
-        self, origin: Origin, approval_id: str, call: ToolCall, approved: bool, reason: str | None
-    ) -> ToolResult | None:
-        """Record the caller's decision, unless one stands already. A call with no record gets its result."""
-        caller = origin.caller
-        decision = Decision(
-            caller.user, caller.authenticated, "approve" if approved else "deny", reason, now_ms()
+    async def run_allowed(self, origin: Origin, permit: Allowed) -> Held | ToolResult:
+        return await self._send(
+            origin, permit.call, lambda transaction: self._clear(transaction, origin, permit)
         )
-        return await origin.journal.transact(
-            lambda tx: self._records.decide(tx.connection, caller, approval_id, call, decision)
-        )
-
-    async def run_allowed(self, origin: Origin, allowed: Allowed) -> Held | ToolResult:
-        call = allowed.call
-        return await self._dispatcher.send(origin, call, lambda _: Order(call.id, allowed.tool, call.input))
 
     async def follow_record(
-        self, origin: Origin, approval_id: str, call: ToolCall, tools: Toolset
+        self, origin: Origin, call: ToolCall, approval_id: str | None, tools: Toolset
     ) -> Held | ToolResult:
-        """Do with a call what its record says, whatever the policy would say now."""
+        """Do with a call what its approval or its intent says. No later allow runs it, or runs it again."""
         tool = tools.get(call.name)
 
         def claim(transaction: Transaction) -> Order | Intent | Held | ToolResult:
-            outcome = self._records.claim(transaction, origin, approval_id, call, tool.spec if tool else None)
-            if not isinstance(outcome, Claimed):
-                return outcome
-            assert tool
-            return Order(outcome.approval.call_id, tool, outcome.approval.args, outcome.approval.id)
+            if approval_id:
+                outcome = self._records.claim(transaction, origin, approval_id, call, tool)
+            else:
+                outcome = calls.find(transaction.connection, call.id) or results.outcome_unknown(
+                    "its record is gone"
+                )
+            if isinstance(outcome, Intent) and tool and self._may_repeat(outcome, tool):
+                is_edited = outcome.input_hash != jsontext.fingerprint(call.input)
+                return Order(
+                    outcome.id, tool, outcome.args, "retrySafe", approval_id, is_edited, is_repeat=True
+                )
+            return outcome
 
-        return await self._dispatcher.send(origin, call, claim)
+        return await self._send(origin, call, claim)
+
+    def mark_cut_off_calls(self, transaction: Transaction, tools: Toolset) -> None:
+        def will_repeat(intent: Intent) -> bool:
+            tool = tools.get(intent.tool)
+            return bool(intent.thread_id and tool and self._may_repeat(intent, tool))
+
+        outcomes.sweep(transaction, self._presence, will_repeat)
+
+    async def _send(self, origin: Origin, call: ToolCall, claim: Claim) -> Held | ToolResult:
+        outcome = await self._dispatcher.send(origin, call, claim)
+        is_unknown = isinstance(outcome, ToolResult) and outcome.code == OUTCOME_UNKNOWN
+        return (
+            Held("outcome_unknown")
+            if is_unknown and origin.is_durable and self._pauses_on_unknown
+            else outcome
+        )
+
+    def _clear(self, transaction: Transaction, origin: Origin, permit: Allowed) -> Order | Held:
+        """What only the store knows: grants, and earlier tries. Asked again as the intent is written."""
+        call, spec, verdict = permit.call, permit.tool.spec, permit.verdict
+        is_spared = verdict.action == "allow" and (spec.read_only or not origin.is_durable)
+        if not (is_spared or self.policy.is_retry_safe(spec)):
+            same = (origin.run.tenant, spec.server, call.name, jsontext.fingerprint(call.input))
+            if earlier := find_unknown(transaction.connection, *same, since=transaction.now - _GUARDED_MS):
+                why = f"{OUTCOME_UNKNOWN}: {earlier.id}"
+                verdict = replace(verdict, rule=f"{verdict.rule}, {why}" if verdict.rule else why)
+                return self._records.request(transaction, origin, call, spec, verdict)
+        if verdict.action == "allow":
+            return Order(call.id, permit.tool, call.input, verdict.rule or "mode")
+        if grant := grants.covering(transaction, origin.run, spec, verdict):
+            grant_rows.set(transaction.connection, grant.id, last_used_at=transaction.now)
+            return Order(call.id, permit.tool, call.input, grant.id)
+        return self._records.request(transaction, origin, call, spec, verdict)
+
+    def _may_repeat(self, intent: Intent, tool: Tool) -> bool:
+        """Only what an earlier process left without a reply, of a tool that the file calls safe to repeat."""
+        if (
+            intent.owner == self._presence.id
+            or intent.args is None
+            or not self.policy.is_retry_safe(tool.spec)
+        ):
+            return False
+        was_cut_off = intent.status == "running" and not self._presence.is_alive(intent.owner)
+        is_denied = self.policy.judge(tool.spec, intent.args, intent.run).action == "deny"
+        return (was_cut_off or intent.status == OUTCOME_UNKNOWN) and not is_denied

@@ -1,44 +1,157 @@
-"""Whether a call needs a person."""
+"""Whether a call may run, needs a person, or is refused."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Any, Literal
 
-from sayso.config.settings import ApprovalSettings
+from sayso import jsontext
+from sayso.config.policy_settings import RuleSettings
+from sayso.config.settings import SafetySettings
+from sayso.store.approvals import Term
+from sayso.store.runs import RunRef
 from sayso.tools.base import ToolSpec
 
-Verdict = Literal["allow", "ask"]
+Action = Literal["allow", "ask", "deny"]
+_STRICTEST_FIRST: tuple[Action, ...] = ("deny", "ask", "allow")
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    action: Action
+    rule: str | None = None
+    """The rules that decided; None where the mode did."""
+    reason: str | None = None
+    resource: str | None = None
+    terms: tuple[Term, ...] = ()
+    lifetime: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What one rule for the tool makes of a call."""
+
+    name: str
+    rule: RuleSettings
+    holds: bool | None
+    """None where its condition cannot be evaluated."""
+
+    @property
+    def applies(self) -> bool:
+        """Doubt never lets a call through."""
+        return self.rule.action != "allow" if self.holds is None else self.holds
 
 
 class Policy:
-    def __init__(self, settings: ApprovalSettings) -> None:
-        self._mode = settings.mode
-        self._patterns = settings.tools if settings.mode == "selected" else []
-        self._has_unused_patterns = settings.tools != self._patterns
-
-    def verdict(self, tool: ToolSpec) -> Verdict:
-        gated = self._mode == "all" or any(_names(pattern, tool) for pattern in self._patterns)
-        return "ask" if gated and not tool.internal else "allow"
-
-    def warnings(self, tools: Iterable[ToolSpec]) -> list[str]:
-        """Where the policy gates less than its author seems to expect."""
-        if self._mode == "selected" and not self._patterns:
-            return ["safety.approval.mode is selected, but tools is empty, so nothing is gated"]
-        if self._mode == "none" and self._has_unused_patterns:
-            return ["safety.approval.tools has no effect, because mode is none. Set mode: selected"]
-        gateable = [tool for tool in tools if not tool.internal]
-        return [
-            f"the approval pattern '{pattern}' matches no tool, so it gates nothing"
-            for pattern in self._patterns
-            if not any(_names(pattern, tool) for tool in gateable)
+    def __init__(self, safety: SafetySettings) -> None:
+        self._settings = safety.approval
+        self._retry_safe = safety.retry_safe
+        self._patterns = self._settings.tools if self._settings.mode == "selected" else []
+        self._rules = [
+            (rule.name or f"rules[{index}]", rule) for index, rule in enumerate(self._settings.rules)
         ]
 
+    def judge(self, tool: ToolSpec, arguments: dict[str, Any], run: RunRef) -> Verdict:
+        """The strictest matching rule decides, so the order of rules never matters."""
+        matching = [finding for finding in self.findings(tool, arguments, run) if finding.applies]
+        action = next(
+            (one for one in _STRICTEST_FIRST if any(finding.rule.action == one for finding in matching)),
+            self.by_mode(tool),
+        )
+        deciding = [finding for finding in matching if finding.rule.action == action]
+        rules = [finding.rule for finding in deciding]
+        lifetimes = [rule.expires_in or self._settings.expires_in for rule in rules]
+        return Verdict(
+            action,
+            rule=", ".join(finding.name for finding in deciding) or None,
+            reason=" ".join(rule.reason for rule in rules if rule.reason) or None,
+            resource=_resource([*rules, *(one.rule for one in matching)], tool, arguments, run),
+            terms=tuple(dict.fromkeys(term for term in map(_term_of, rules) if term != Term())),
+            lifetime=min(lifetimes, default=self._settings.expires_in),
+        )
 
-def _names(pattern: str, tool: ToolSpec) -> bool:
-    """Either name counts, so that giving a server a prefix never opens the gate."""
-    return matches(pattern, tool.name) or matches(pattern, tool.original_name)
+    def findings(self, tool: ToolSpec, arguments: dict[str, Any], run: RunRef) -> list[Finding]:
+        return [
+            Finding(
+                name, rule, rule.condition.holds(_variables(tool, arguments, run)) if rule.condition else True
+            )
+            for name, rule in self._rules_for(tool)
+        ]
+
+    def by_mode(self, tool: ToolSpec) -> Action:
+        gated = self._settings.mode == "all" or any(_restricts(pattern, tool) for pattern in self._patterns)
+        return "ask" if gated and not tool.internal else "allow"
+
+    def possible_actions(self, tool: ToolSpec) -> list[Action]:
+        """All that calls to this tool can get, depending on their arguments and their caller."""
+        rules = [rule for _, rule in self._rules_for(tool)]
+        possible: list[Action] = []
+        for action in _STRICTEST_FIRST:
+            if own := [rule for rule in rules if rule.action == action]:
+                possible.append(action)
+                if any(rule.when is None for rule in own):
+                    return possible
+        return list(dict.fromkeys([*possible, self.by_mode(tool)]))
+
+    def is_retry_safe(self, tool: ToolSpec) -> bool:
+        return tool.internal or any(matches(pattern, tool.name) for pattern in self._retry_safe)
+
+    def warnings(self, tools: Iterable[ToolSpec]) -> list[str]:
+        """Where the policy does less than its author seems to expect."""
+        gateable = [tool for tool in tools if not tool.internal]
+        warnings = []
+        if self._settings.mode == "selected" and not (self._patterns or self._rules):
+            warnings.append("safety.approval.mode is selected, but tools is empty, so nothing is gated")
+        if self._settings.mode == "none" and self._settings.tools:
+            warnings.append("safety.approval.tools has no effect, because mode is none. Set mode: selected")
+        for pattern in self._patterns:
+            if not any(_restricts(pattern, tool) for tool in gateable):
+                warnings.append(f"the approval pattern '{pattern}' matches no tool, so it gates nothing")
+        for name, rule in self._rules:
+            if not any(_covers(rule, tool) for tool in gateable):
+                warnings.append(
+                    f"the pattern '{rule.tool}' of {name} matches no tool, so the rule does nothing"
+                )
+        for pattern in self._retry_safe:
+            if not any(matches(pattern, tool.name) for tool in gateable):
+                warnings.append(f"the pattern '{pattern}' under safety.retrySafe matches no tool")
+        return warnings
+
+    def _rules_for(self, tool: ToolSpec) -> list[tuple[str, RuleSettings]]:
+        return [] if tool.internal else [(name, rule) for name, rule in self._rules if _covers(rule, tool)]
 
 
 def matches(pattern: str, name: str) -> bool:
     """`*` stands for any run of characters, and everything else for itself."""
     return fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
+
+
+def _covers(rule: RuleSettings, tool: ToolSpec) -> bool:
+    return matches(rule.tool, tool.name) if rule.action == "allow" else _restricts(rule.tool, tool)
+
+
+def _restricts(pattern: str, tool: ToolSpec) -> bool:
+    """Either name counts, so that giving a server a prefix never opens the gate."""
+    return matches(pattern, tool.name) or matches(pattern, tool.original_name)
+
+
+def _variables(tool: ToolSpec, arguments: dict[str, Any], run: RunRef) -> dict[str, Any]:
+    asker = {"user": run.user, "tenant": run.tenant, "source": run.source}
+    return {"args": arguments, "tool": tool.name, "server": tool.server, **asker}
+
+
+def _resource(
+    rules: list[RuleSettings], tool: ToolSpec, arguments: dict[str, Any], run: RunRef
+) -> str | None:
+    target = next((rule.target for rule in rules if rule.target), None)
+    if target is None:
+        return None
+    named = target.text(_variables(tool, arguments, run))
+    # A target that cannot be told is this very input, so that a grant for it covers nothing else.
+    return f"input:{jsontext.fingerprint(arguments)}" if named is None else named
+
+
+def _term_of(rule: RuleSettings) -> Term:
+    by_default = rule.approvers is None and rule.quorum is None
+    self_approval = by_default if rule.self_approval is None else rule.self_approval
+    return Term(tuple(rule.approvers or ()), rule.quorum or 1, self_approval)

@@ -1,134 +1,161 @@
-"""The life of an approval record. Each method is one transaction's work, so no two callers interleave."""
+"""Making, closing and using up approval records. All of it runs inside a transaction."""
 
-from dataclasses import dataclass
-
-import msgspec
-from sqlalchemy import Connection
+from typing import Literal
 
 from sayso import jsontext
-from sayso.events import ApprovalRequested
+from sayso.events import ApprovalRequested, ApprovalResolved
 from sayso.gate import results
-from sayso.gate.caller import Caller
+from sayso.gate.policy import Policy, Verdict
 from sayso.gate.signatures import Signer
-from sayso.gate.ticket import Held, Origin
-from sayso.ids import new_id, now_ms
+from sayso.gate.ticket import Held, Order, Origin
+from sayso.ids import new_id
 from sayso.messages import ToolCall, ToolResult
-from sayso.store import approvals, calls
-from sayso.store.approvals import Approval, Decision
-from sayso.store.calls import Intent
-from sayso.store.journal import Transaction
-from sayso.tools.base import ToolSpec
+from sayso.store.approvals import OPEN, Approval, Decision, approvals
+from sayso.store.calls import Intent, calls
+from sayso.store.store import Transaction
+from sayso.tools.base import Tool, ToolSpec
+
+_EXPIRY_BATCH = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Claimed:
-    """The record was approved and unused, and is now used up by this caller."""
+def current(transaction: Transaction, tenant: str, approval_id: str) -> Approval | None:
+    """The record as of now: one whose time is up expires here, if nothing has noticed before."""
+    approval = approvals.find(transaction.connection, approval_id)
+    if approval is None or approval.tenant != tenant:
+        return None
+    if approval.status_at(transaction.now) != approval.status:
+        return close(transaction, approval, "expired")
+    return approval
 
-    approval: Approval
+
+def close(
+    transaction: Transaction,
+    approval: Approval,
+    status: Literal["denied", "expired", "revoked"],
+    decision: Decision | None = None,
+    *,
+    wake: bool = True,
+) -> Approval:
+    decisions = (*approval.decisions, decision) if decision else approval.decisions
+    closed = approvals.change(transaction.connection, approval, status=status, decisions=decisions)
+    by, reason = (decision.approver, decision.reason) if decision else (None, None)
+    transaction.append(approval.run, ApprovalResolved(approval.id, approval.call_id, status, by, reason))
+    if wake:
+        transaction.wake(approval.run)
+    return closed
+
+
+def revoke_all(transaction: Transaction, run_id: str, decision: Decision | None = None) -> None:
+    for approval in approvals.where(transaction.connection, approvals.c.run_id == run_id):
+        if approval.status in OPEN:
+            close(transaction, approval, "revoked", decision)
+
+
+def expire_due(transaction: Transaction) -> None:
+    due = (approvals.c.status.in_(OPEN), approvals.c.expires_at <= transaction.now)
+    for approval in approvals.where(transaction.connection, *due, limit=_EXPIRY_BATCH):
+        close(transaction, approval, "expired")
+
+
+def is_for(approval: Approval, call: ToolCall) -> bool:
+    """A call keeps the arguments that the model gave it, whatever an approver has made of them."""
+    asked = (
+        approval.input_hash
+        if approval.original_args is None
+        else jsontext.fingerprint(approval.original_args)
+    )
+    presented = (call.provider_id, call.name, jsontext.fingerprint(call.input))
+    return presented == (approval.provider_call_id, approval.tool, asked)
+
+
+def refusal_of(approval: Approval) -> ToolResult:
+    match approval.status:
+        case "denied":
+            return results.denied_by_person(approval.decisions[-1].reason)
+        case "expired":
+            return results.refused("approval_expired")
+        case "revoked":
+            return results.refused("approval_revoked")
+    return results.refused("approval_invalid")
 
 
 class Records:
-    def __init__(self, signer: Signer, lifetime_seconds: float) -> None:
+    def __init__(self, signer: Signer, policy: Policy) -> None:
         self._signer = signer
-        self._lifetime_ms = round(lifetime_seconds * 1000)
+        self._policy = policy
 
-    def request(self, transaction: Transaction, origin: Origin, call: ToolCall, tool: ToolSpec) -> Held:
-        now = now_ms()
+    def request(
+        self,
+        transaction: Transaction,
+        origin: Origin,
+        call: ToolCall,
+        tool: ToolSpec,
+        verdict: Verdict,
+        replacing: Approval | None = None,
+    ) -> Held:
+        run = replacing.run if replacing else origin.run
         approval = Approval(
             id=new_id("approval"),
-            tenant=origin.caller.tenant,
-            requested_by=origin.caller.user,
-            source=origin.caller.source,
-            run_id=origin.run_id,
-            call_id=call.id,
+            tenant=run.tenant,
+            requested_by=run.user,
+            source=run.source,
+            run_id=run.id,
+            thread_id=run.thread_id,
+            call_id=replacing.call_id if replacing else call.id,
             provider_call_id=call.provider_id,
             server=tool.server,
             tool=call.name,
             args=call.input,
             input_hash=jsontext.fingerprint(call.input),
             definition_hash=tool.definition_hash,
-            status="pending",
-            decisions=(),
-            created_at=now,
-            expires_at=now + self._lifetime_ms,
+            rule=verdict.rule,
+            resource=verdict.resource,
+            terms=verdict.terms,
+            created_at=transaction.now,
+            expires_at=transaction.now + round(verdict.lifetime * 1000),
         )
         approvals.add(transaction.connection, approval)
-        return self._hold(transaction, call, approval)
-
-    def decide(
-        self, connection: Connection, caller: Caller, approval_id: str, call: ToolCall, decision: Decision
-    ) -> ToolResult | None:
-        """Put the decision on a pending record. If no record is for this call, give the call's result."""
-        approval = _current(connection, caller, approval_id)
-        is_for_call = approval is not None and _is_for(approval, call)
-        is_refusal = decision.decision == "deny"
-        # A refusal counts even where the client has garbled the call, since it can only close the gate.
-        if approval and approval.status == "pending" and (is_for_call or is_refusal):
-            status = "denied" if is_refusal else "approved"
-            approvals.change(connection, approval, status=status, decisions=(*approval.decisions, decision))
-        if is_for_call:
-            return None
-        return (
-            results.denied_by_person(decision.reason) if is_refusal else results.refused("approval_invalid")
-        )
+        transaction.noteworthy.append(approval)
+        return self._announce(transaction, origin, call, approval)
 
     def claim(
-        self,
-        transaction: Transaction,
-        origin: Origin,
-        approval_id: str,
-        call: ToolCall,
-        tool: ToolSpec | None,
-    ) -> Claimed | Intent | Held | ToolResult:
+        self, transaction: Transaction, origin: Origin, approval_id: str, call: ToolCall, tool: Tool | None
+    ) -> Order | Intent | Held | ToolResult:
         """Follow the record. An `Intent` comes back where the call has already been sent."""
-        connection = transaction.connection
-        approval = _current(connection, origin.caller, approval_id)
-        if approval is None or not _is_for(approval, call):
+        approval = current(transaction, origin.run.tenant, approval_id)
+        if approval is None or approval.thread_id != origin.run.thread_id or not is_for(approval, call):
             return results.refused("approval_invalid")
-        if intent := calls.find(connection, approval.call_id):
+        if intent := calls.find(transaction.connection, approval.call_id):
             return intent
-        match approval.status:
-            case "pending":
-                return self._hold(transaction, call, approval)
-            case "approved" if tool and tool.definition_hash == approval.definition_hash:
-                return Claimed(approvals.change(connection, approval, status="consumed"))
-            case "approved":
-                # The person agreed to a tool that is no longer there in that form.
-                approvals.change(connection, approval, status="revoked")
-                if tool is None or tool.input_schema.problems(call.input):
-                    return results.refused("approval_revoked")
-                asked_again = msgspec.structs.replace(
-                    approval,
-                    id=new_id("approval"),
-                    server=tool.server,
-                    definition_hash=tool.definition_hash,
-                    status="pending",
-                    decisions=(),
-                    created_at=now_ms(),
-                    expires_at=now_ms() + self._lifetime_ms,
-                )
-                approvals.add(connection, asked_again)
-                return self._hold(transaction, call, asked_again)
-            case "denied":
-                return results.denied_by_person(approval.decisions[-1].reason)
-            case "expired":
-                return results.refused("approval_expired")
-            case "revoked":
-                return results.refused("approval_revoked")
-        return results.refused("approval_invalid")
+        if approval.status == "pending":
+            # A stateless client has to be asked anew each time. A thread has the request in its journal.
+            return Held() if origin.is_durable else self._announce(transaction, origin, call, approval)
+        if approval.status != "approved":
+            return refusal_of(approval)
+        if tool is None:
+            return refusal_of(close(transaction, approval, "revoked", wake=False))
 
-    def _hold(self, transaction: Transaction, call: ToolCall, approval: Approval) -> Held:
-        transaction.facts.append(ApprovalRequested(call, approval.id, self._signer.sign(approval.id, call)))
+        verdict = self._policy.judge(tool.spec, approval.args, approval.run)
+        if verdict.action == "deny":
+            close(transaction, approval, "revoked", wake=False)
+            return results.denied_by_policy(verdict)
+        if tool.spec.definition_hash != approval.definition_hash:
+            return self._ask_again(transaction, origin, call, tool.spec, approval)
+        approvals.set(transaction.connection, approval.id, status="consumed")
+        is_edited = approval.original_args is not None
+        return Order(approval.call_id, tool, approval.args, approval.id, approval.id, is_edited)
+
+    def _ask_again(
+        self, transaction: Transaction, origin: Origin, call: ToolCall, tool: ToolSpec, approval: Approval
+    ) -> Held | ToolResult:
+        """The person agreed to a tool that is no longer there in that form."""
+        revoked = close(transaction, approval, "revoked", wake=False)
+        verdict = self._policy.judge(tool, call.input, approval.run)
+        if verdict.action == "deny" or tool.input_schema.problems(call.input):
+            return refusal_of(revoked)
+        return self.request(transaction, origin, call, tool, verdict, replacing=approval)
+
+    def _announce(self, transaction: Transaction, origin: Origin, call: ToolCall, approval: Approval) -> Held:
+        signature = "" if origin.is_durable else self._signer.sign(approval.id, call)
+        transaction.append(origin.run, ApprovalRequested(call, approval.id, signature, approval.expires_at))
         return Held()
-
-
-def _current(connection: Connection, caller: Caller, approval_id: str) -> Approval | None:
-    approval = approvals.find(connection, caller.tenant, approval_id)
-    if approval and approval.status in ("pending", "approved") and now_ms() >= approval.expires_at:
-        return approvals.change(connection, approval, status="expired")
-    return approval
-
-
-def _is_for(approval: Approval, call: ToolCall) -> bool:
-    presented = (call.provider_id, call.name, jsontext.fingerprint(call.input))
-    return presented == (approval.provider_call_id, approval.tool, approval.input_hash)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from sayso.gate.policy import Verdict
 from sayso.messages import DeniedReason, ToolResult
+from sayso.store.calls import OUTCOME_UNKNOWN, Resolution
 
-OUTCOME_UNKNOWN = "outcome_unknown"
 _REFUSALS: dict[DeniedReason, str] = {
     "approval_expired": "The approval expired before it was used, so the tool did not run.",
     "approval_revoked": "The approval was revoked, so the tool did not run.",
@@ -30,6 +31,11 @@ def denied_by_person(reason: str | None) -> ToolResult:
     return ToolResult("denied", content, denied_reason="user_denied", explanation=reason)
 
 
+def denied_by_policy(verdict: Verdict) -> ToolResult:
+    content = f"The policy forbids this call, so the tool did not run. {verdict.reason or ''}".rstrip()
+    return ToolResult("denied", content, denied_reason="policy_deny", explanation=content)
+
+
 def refused(reason: DeniedReason) -> ToolResult:
     return ToolResult("denied", _REFUSALS[reason], denied_reason=reason, explanation=_REFUSALS[reason])
 
@@ -46,5 +52,23 @@ def outcome_unknown(cause: str) -> ToolResult:
     return ToolResult("error", content, code=OUTCOME_UNKNOWN)
 
 
-def status_of(result: ToolResult) -> str:
-    return OUTCOME_UNKNOWN if result.code == OUTCOME_UNKNOWN else result.status
+def resolved(resolution: Resolution) -> ToolResult:
+    finding = "took effect" if resolution.outcome == "happened" else "did not take effect"
+    content = (
+        f"The tool's reply was lost. A person has checked, and the call {finding}. {resolution.note or ''}"
+    )
+    if resolution.outcome == "happened":
+        return ToolResult("succeeded", content.rstrip())
+    return ToolResult("error", content.rstrip(), code=resolution.outcome)
+
+
+def lost_with_backup() -> ToolResult:
+    content = (
+        f"{OUTCOME_UNKNOWN}: The server was restored from a backup, and this call may have run "
+        "since. Do not repeat it before you have checked what happened."
+    )
+    return ToolResult("error", content, code=OUTCOME_UNKNOWN)
+
+
+def cancelled() -> ToolResult:
+    return ToolResult("error", "cancelled: The run ended first, so the tool did not run.", code="cancelled")

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from sayso.events import Audience
-from sayso.gate.caller import Caller
+from sayso.gate.policy import Verdict
 from sayso.messages import ToolCall
 from sayso.store.journal import Journal
+from sayso.store.runs import RunRef
 from sayso.tools.base import Tool
 
 
@@ -14,21 +16,41 @@ from sayso.tools.base import Tool
 class Origin:
     """The run that a call comes from."""
 
-    run_id: str
-    caller: Caller
+    run: RunRef
     journal: Journal
     audience: Audience
     full_outputs: Mapping[str, str]
 
+    @property
+    def is_durable(self) -> bool:
+        return self.run.thread_id is not None
+
 
 @dataclass(frozen=True, slots=True)
 class Allowed:
-    """Policy lets the call run. Only `Gate.admit` makes one."""
+    """The call needs nobody, as far as can be told before its intent is written."""
 
     call: ToolCall
     tool: Tool
+    verdict: Verdict
 
 
 @dataclass(frozen=True, slots=True)
 class Held:
     """The call waits for a person."""
+
+    reason: Literal["tool_approval", "outcome_unknown"] = "tool_approval"
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """A call that may be sent."""
+
+    call_id: str
+    tool: Tool
+    arguments: dict[str, Any]
+    allowed_by: str
+    approval_id: str | None = None
+    is_edited: bool = False
+    is_repeat: bool = False
+    """Its intent exists already: the tool is safe to repeat, and a crash cut the first try off."""

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from sayso.events import Audience, Event, ReasoningStreamed, TextStreamed, ToolProgressed
+from sayso.events import Audience, Event, ReasoningStreamed, ReplyDiscarded, TextStreamed, ToolProgressed
 from sayso.messages import Reply
 from sayso.providers.base import Model, ModelRequest
 from sayso.providers.errors import ModelError
@@ -21,12 +21,17 @@ class Attempt:
         self._waiting_since: float | None = self._loop.time()
         self._text: list[str] = []
         self._chars = 0
+        self.can_discard = audience.can_discard
         self._shows_text = request.output_schema is None
 
     @property
-    def has_begun(self) -> bool:
-        """Whether any of the reply came, which a client cannot be made to unsee."""
-        return self._chars > 0
+    def is_irrevocable(self) -> bool:
+        """Whether some of the reply came, and the audience cannot be made to unsee it."""
+        return self._chars > 0 and not self.can_discard
+
+    def discard(self) -> None:
+        if self._chars:
+            self._audience.show(ReplyDiscarded())
 
     @property
     def text(self) -> str:
@@ -53,6 +58,7 @@ class Attempt:
             raise ModelError(
                 f"The model was silent for {self._idle_timeout:g}s. If need be, raise model.idleTimeout.",
                 name="TimeoutError",
+                interrupted=True,
             ) from None
         finally:
             timer.cancel()

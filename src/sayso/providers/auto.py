@@ -11,7 +11,7 @@ import msgspec
 from yarl import URL
 
 from sayso.config.settings import ModelSettings
-from sayso.errors import ConfigError, SaysoError, StartupError
+from sayso.errors import SaysoError, StartupError
 from sayso.providers.client import Candidate
 from sayso.providers.local.model import check_installed
 from sayso.providers.local.source import DEFAULT_MODEL, source_of
@@ -32,8 +32,6 @@ async def open_best_model(
     resources: AsyncExitStack,
     announce: Callable[[str], None],
 ) -> Candidate:
-    if settings.base_url:
-        raise ConfigError("model.baseUrl cannot be set with provider auto. Remove it, or name the provider.")
     passed_over: list[str] = []
 
     def settings_for(provider: str, name: str = "") -> ModelSettings:

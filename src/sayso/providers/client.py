@@ -1,16 +1,17 @@
 """Getting a reply out of a model: retries, fallbacks, and errors that are safe to pass on."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from opentelemetry.trace import SpanKind
 
 from sayso.config.settings import ModelSettings
 from sayso.errors import RunError
 from sayso.events import Audience, Noticed
-from sayso.messages import Reply
+from sayso.messages import Reply, Usage
 from sayso.providers import genai
 from sayso.providers.attempt import Attempt
 from sayso.providers.base import Model, ModelRequest
@@ -32,6 +33,7 @@ class ContextOverflowError(RunError):
 class Candidate:
     settings: ModelSettings
     model: Model
+    price: Callable[[Usage], float] | None = None
 
 
 class ModelClient:
@@ -40,15 +42,24 @@ class ModelClient:
         self._candidates = candidates
         self.settings = candidates[0].settings
 
+    @property
+    def names(self) -> list[str]:
+        return [candidate.settings.name for candidate in self._candidates]
+
+    def starting_with(self, name: str) -> "ModelClient":
+        """The same models with that one first, if it is among them."""
+        return ModelClient(sorted(self._candidates, key=lambda candidate: candidate.settings.name != name))
+
     async def reply(self, request: ModelRequest, audience: Audience) -> Reply:
         *earlier, last = self._candidates
         for candidate, following in zip(earlier, self._candidates[1:], strict=True):
             try:
                 return await _ask(candidate, request, audience, _RETRY_WAITS)
             except _FailedError as failure:
-                if failure.attempt.has_begun or failure.error.overflow:
+                if failure.attempt.is_irrevocable or failure.error.overflow:
                     raise failure.for_client() from None
                 message = f"{candidate.settings.name} failed, so {following.settings.name} is asked."
+                failure.attempt.discard()
                 log.warning("model fallback", err=failure.error, model=following.settings.name)
                 audience.show(Noticed("model_fallback", message))
         try:
@@ -83,7 +94,7 @@ class _FailedError(Exception):
             )
         known: dict[str, Any] = {"name": error.name, "statusCode": error.status_code}
         details = {key: value for key, value in known.items() if value}
-        kind = ContextOverflowError if error.overflow and not self.attempt.has_begun else RunError
+        kind = ContextOverflowError if error.overflow and not self.attempt.is_irrevocable else RunError
         return kind("stream_error", str(error), details or None, self.attempt.text)
 
 
@@ -99,16 +110,19 @@ async def _ask(
                 genai.record_request(span, settings, request)
                 reply = await attempt.run(candidate.model)
                 genai.record_reply(span, reply)
-                return reply
+                cost = candidate.price(reply.usage) if candidate.price else None
+                return msgspec.structs.replace(reply, model=settings.name, cost=cost)
         except ModelError as error:
             wait = next(remaining_waits, None)
             if wait is not None and error.retry_after is not None:
                 wait = error.retry_after
-            hopeless = not error.retryable or error.overflow or attempt.has_begun
+            is_passing = error.retryable or (error.interrupted and audience.can_discard)
+            hopeless = not is_passing or error.overflow or attempt.is_irrevocable
             if hopeless or wait is None or wait >= _MAX_RETRY_WAIT:
                 error.args = (await asyncio.to_thread(scrub, str(error), request),)
                 raise _FailedError(error, attempt) from None
-            cause = f"HTTP {error.status_code}" if error.status_code else "no connection"
+            cause = f"HTTP {error.status_code}" if error.status_code else "no complete reply"
+        attempt.discard()
         log.warning("model call failed and is retried", cause=cause, waitMs=round(wait * 1000))
         audience.show(Noticed("model_retry", f"The model call failed ({cause}). Trying again in {wait:g}s."))
         await audience.flush()

@@ -31,6 +31,7 @@ class ModelError(SaysoError):
         name: str | None = API_CALL_ERROR,
         status_code: int | None = None,
         retryable: bool = False,
+        interrupted: bool = False,
         overflow: bool = False,
         headers: Mapping[str, str] | None = None,
     ) -> None:
@@ -38,6 +39,8 @@ class ModelError(SaysoError):
         self.name = name
         self.status_code = status_code
         self.retryable = retryable
+        self.interrupted = interrupted
+        """The stream had begun, so another try suits only an audience that can discard text."""
         self.overflow = overflow
         lowered = {key.lower(): mend_text(value) for key, value in (headers or {}).items()}
         self.retry_after = _retry_after(lowered)
@@ -63,7 +66,7 @@ def http_error(status: int, body: Any, headers: Mapping[str, str] | None) -> Mod
 def in_stream_error(body: Any) -> ModelError:
     """An error object inside a stream that began with HTTP 200."""
     said = _message_in(body) or "The model provider reported an error without a message."
-    return ModelError(said, name=None, overflow=bool(_OVERFLOW.search(str(body))))
+    return ModelError(said, name=None, interrupted=True, overflow=bool(_OVERFLOW.search(str(body))))
 
 
 def unreachable(cause: str) -> ModelError:
@@ -73,7 +76,7 @@ def unreachable(cause: str) -> ModelError:
 
 
 def cut_off() -> ModelError:
-    return ModelError("The model provider's stream ended before the reply was complete.")
+    return ModelError("The model provider's stream ended before the reply was complete.", interrupted=True)
 
 
 def unsupported(what: str) -> ModelError:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sayso.server.responses import json_response
+from sayso.server.problems import problem
 
 _OPEN_PATHS = ("/health", "/ready")
 
@@ -36,7 +36,7 @@ class OriginGuard:
         is_guarded = scope["type"] == "http" and scope["path"] not in _OPEN_PATHS
         if is_guarded and (foreign := self._foreign_header(Headers(scope=scope))):
             message = f"This {foreign} is not the server's own. To allow it, list it in server.corsOrigins."
-            app = json_response({"error": f"forbidden_{foreign.lower()}", "message": message}, 403)
+            app = problem(403, f"forbidden_{foreign.lower()}", message)
         await app(scope, receive, send)
 
     def _foreign_header(self, headers: Headers) -> str | None:

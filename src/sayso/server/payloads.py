@@ -3,7 +3,7 @@
 from typing import Any
 
 from sayso import events
-from sayso.messages import ToolCall, ToolResult
+from sayso.messages import ToolCall, ToolResult, Usage
 
 _AWAITING = "Awaiting human approval before this tool can execute."
 
@@ -33,7 +33,8 @@ def tool_result(call_id: str, call: ToolCall, result: ToolResult) -> dict[str, A
     if result.status == "denied":
         envelope |= {"denied_reason": result.denied_reason, "content": result.content, "return_code": None}
     else:
-        envelope |= {"content": result.content, "return_code": None, "args": _args(call)}
+        arguments = _args(call) if result.edited_input is None else result.edited_input
+        envelope |= {"content": result.content, "return_code": None, "args": arguments}
     envelope["duration_ms"] = result.duration_ms
     if result.truncated:
         envelope["truncated"] = True
@@ -48,8 +49,17 @@ def compaction_finished(event: events.CompactionFinished) -> dict[str, Any]:
 
 def final(event: events.RunCompleted) -> dict[str, Any]:
     structured = {"structured": event.structured[0]} if event.structured else {}
-    totals = {"stopReason": event.stop_reason, "steps": event.steps, "truncated": False, "usage": event.usage}
+    totals = {
+        "stopReason": event.stop_reason,
+        "steps": event.steps,
+        "truncated": False,
+        "usage": usage(event.usage),
+    }
     return {"content": event.content, **structured, **totals}
+
+
+def usage(counted: Usage) -> dict[str, int]:
+    return {"inputTokens": counted.input_tokens, "outputTokens": counted.output_tokens}
 
 
 def error(event: events.RunFailed) -> dict[str, Any]:

@@ -40,8 +40,9 @@ class EventStream:
         )
         self._timer = asyncio.get_running_loop().call_later(self._heartbeat, self._beat)
 
-    def add(self, name: bytes, data: Any) -> None:
-        self._ready.append(b"event: %b\ndata: %b\n\n" % (name, jsontext.encode(data)))
+    def add(self, name: bytes, data: Any, event_id: int | None = None) -> None:
+        id_line = b"" if event_id is None else b"id: %d\n" % event_id
+        self._ready.append(b"%bevent: %b\ndata: %b\n\n" % (id_line, name, jsontext.encode(data)))
 
     def comment(self, text: str) -> None:
         """Sent without waiting for a flush, and dropped while the client is behind, so none pile up."""

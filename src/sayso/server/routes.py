@@ -1,41 +1,73 @@
 """Every route, and what wraps them."""
 
+from functools import cache
+
 from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from sayso.config.settings import ServerSettings
+from sayso.errors import RefusedError, StoreUnavailableError
+from sayso.jsontext import InvalidJsonError
+from sayso.server import problems
+from sayso.server.api import approvals, calls, grants, overview, runs, threads
+from sayso.server.api.exchange import Services
+from sayso.server.api.openapi import describe_api
+from sayso.server.auth.door import API_PREFIX, Door
+from sayso.server.auth.rate_limit import RateLimit
+from sayso.server.body import BodyTooLargeError
 from sayso.server.invoke.endpoint import InvokeEndpoint
 from sayso.server.origins import OriginGuard, origin_of
 from sayso.server.readiness import Readiness
 from sayso.server.responses import json_response
 
+_EXPECTED = (
+    HTTPException,
+    RefusedError,
+    RequestValidationError,
+    InvalidJsonError,
+    BodyTooLargeError,
+    StoreUnavailableError,
+    ClientDisconnect,
+)
 
-def create_api(
-    invoke: InvokeEndpoint, readiness: Readiness, settings: ServerSettings, on_loopback: bool
-) -> FastAPI:
-    api = FastAPI(
+
+def create_api(services: Services, readiness: Readiness, on_loopback: bool) -> FastAPI:
+    settings = services.agent.config.settings
+    document = cache(lambda: describe_api(api))
+    api: FastAPI = FastAPI(
         routes=[
-            Route("/invoke", invoke, methods=["POST"]),
+            Route("/invoke", InvokeEndpoint(services.agent, services.max_body_bytes), methods=["POST"]),
             Route("/health", _health),
             Route("/ready", readiness.respond),
+            Route("/openapi.json", lambda _: json_response(document())),
         ],
-        exception_handlers={404: _not_found, 405: _not_found},
+        exception_handlers=dict.fromkeys((*_EXPECTED, Exception), _explain),
         redirect_slashes=False,
         openapi_url=None,
     )
-    origins = [origin_of(url) for url in settings.cors_origins]
+    api.state.services = services
+    for module in (runs, threads, approvals, calls, grants, overview):
+        api.include_router(module.router, prefix=API_PREFIX)
+
+    per_minute = settings.safety.limits.requests_per_minute
+    rate = RateLimit(per_minute) if per_minute else None
+    api.add_middleware(Door, identities=services.identities, rate=rate, invoke_is_open=settings.auth is None)
+    origins = [origin_of(url) for url in settings.server.cors_origins]
     if origins:
+        exposed = ["x-request-id", "retry-after", "location"]
         api.add_middleware(
             CORSMiddleware,
             allow_origins=origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["x-request-id"],
+            expose_headers=exposed,
         )
-    api.add_middleware(OriginGuard, allowed_origins=origins, on_loopback=on_loopback)
+    public = [origin_of(url) for url in [settings.server.public_url] if url]
+    api.add_middleware(OriginGuard, allowed_origins=origins + public, on_loopback=on_loopback)
     return api
 
 
@@ -43,5 +75,23 @@ async def _health(_: Request) -> Response:
     return json_response({"status": "ok"})
 
 
-async def _not_found(_: Request, __: Exception) -> Response:
-    return PlainTextResponse("404 Not Found", 404)
+async def _explain(request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException() if not request.url.path.startswith(API_PREFIX):
+            return PlainTextResponse("404 Not Found", 404)
+        case HTTPException(status_code=405):
+            return problems.problem(405, "method_not_allowed", "See /openapi.json.", error.headers)
+        case HTTPException():
+            return problems.problem(404, "not_found", "There is no such route. See /openapi.json.")
+        case RefusedError():
+            return problems.refused(error)
+        case RequestValidationError():
+            detail = "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors())
+            return problems.problem(422, "invalid_request", detail)
+        case InvalidJsonError() | ClientDisconnect():
+            return problems.problem(400, "invalid_json", f"The body is not valid JSON: {error}")
+        case BodyTooLargeError():
+            return problems.problem(413, "payload_too_large", "The body is over MAX_REQUEST_BODY_BYTES.")
+        case StoreUnavailableError():
+            return problems.unavailable(error)
+    return problems.problem(500, "internal_error", "An internal error occurred. It is in the server's log.")

@@ -2,28 +2,42 @@
 
 from typing import Any, Literal
 
-import msgspec
-from sqlalchemy import Connection, bindparam, insert, select, update
+from msgspec import Struct
 
-from sayso.store.tables import approvals
+from sayso.store import tables
+from sayso.store.rows import Rows
+from sayso.store.runs import RunRef
 
 Status = Literal["pending", "approved", "consumed", "denied", "expired", "revoked"]
+OPEN = ("pending", "approved")
 
 
-class Decision(msgspec.Struct, frozen=True):
+class Term(Struct, frozen=True):
+    """What one ask rule demands."""
+
+    approvers: tuple[str, ...] = ()
+    quorum: int = 1
+    self_approval: bool = True
+
+
+class Decision(Struct, frozen=True):
     approver: str
     authenticated: bool
-    decision: Literal["approve", "deny"]
+    decision: Literal["approve", "deny", "revoke"]
     reason: str | None
     at: int
+    input_hash: str = ""
+    counts_for: tuple[int, ...] = ()
+    """The terms, by position, that this vote helps to meet. An edit of the arguments empties it."""
 
 
-class Approval(msgspec.Struct, frozen=True):
+class Approval(Struct, frozen=True):
     id: str
     tenant: str
     requested_by: str
     source: str
     run_id: str
+    thread_id: str | None
     call_id: str
     provider_call_id: str
     server: str
@@ -31,28 +45,23 @@ class Approval(msgspec.Struct, frozen=True):
     args: Any
     input_hash: str
     definition_hash: str
-    status: Status
-    decisions: tuple[Decision, ...]
+    rule: str | None
+    resource: str | None
+    terms: tuple[Term, ...]
+    """Only those that demand more than one person's yes."""
     created_at: int
     expires_at: int
+    status: Status = "pending"
+    decisions: tuple[Decision, ...] = ()
+    original_args: Any = None
+    """What the model asked for, if an approver has changed `args` since."""
+
+    @property
+    def run(self) -> RunRef:
+        return RunRef(self.run_id, self.thread_id, self.tenant, self.requested_by, self.source)
+
+    def status_at(self, now: int) -> Status:
+        return "expired" if self.status in OPEN and now >= self.expires_at else self.status
 
 
-_INSERT = insert(approvals)
-_SELECT = select(approvals).where(
-    approvals.c.id == bindparam("id"), approvals.c.tenant == bindparam("tenant")
-)
-_UPDATE = update(approvals).where(approvals.c.id == bindparam("approval_id"))
-
-
-def add(connection: Connection, approval: Approval) -> None:
-    connection.execute(_INSERT, msgspec.structs.asdict(approval))
-
-
-def find(connection: Connection, tenant: str, approval_id: str) -> Approval | None:
-    row = connection.execute(_SELECT, {"id": approval_id, "tenant": tenant}).first()
-    return msgspec.convert(row, Approval, from_attributes=True) if row else None
-
-
-def change(connection: Connection, approval: Approval, **changes: Any) -> Approval:
-    connection.execute(_UPDATE, {"approval_id": approval.id, **changes})
-    return msgspec.structs.replace(approval, **changes)
+approvals = Rows(tables.approvals, Approval)

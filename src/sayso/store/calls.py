@@ -1,45 +1,76 @@
 """Intents: one row for each call, written before its tool runs and never written twice."""
 
-import msgspec
-from sqlalchemy import Connection, bindparam, insert, select, update
+from typing import Any, Literal
+
+from msgspec import Struct
+from sqlalchemy import Connection, bindparam, update
 
 from sayso.ids import now_ms
 from sayso.messages import ToolResult
-from sayso.store.tables import calls
+from sayso.store import tables
+from sayso.store.rows import Rows
+from sayso.store.runs import RunRef
+
+OUTCOME_UNKNOWN = "outcome_unknown"
 
 
-class Intent(msgspec.Struct, frozen=True):
+class Resolution(Struct, frozen=True):
+    """A person's finding on a call whose outcome was unknown."""
+
+    outcome: Literal["happened", "did_not_happen"]
+    note: str | None
+    by: str
+    at: int
+
+
+class Intent(Struct, frozen=True):
     id: str
     tenant: str
+    requested_by: str
+    source: str
     run_id: str
+    thread_id: str | None
     approval_id: str | None
     server: str
     tool: str
+    args: Any
+    """None for an ungated call of a stateless run, which is conversation."""
     input_hash: str
     owner: str
     """The process that sends the call."""
     started_at: int
     status: str = "running"
     result: ToolResult | None = None
+    finished_at: int | None = None
+    resolution: Resolution | None = None
+
+    @property
+    def run(self) -> RunRef:
+        return RunRef(self.run_id, self.thread_id, self.tenant, self.requested_by, self.source)
 
 
-_INSERT = insert(calls)
-_SELECT = select(calls).where(calls.c.id == bindparam("id"))
-_FINISH = update(calls).where(
+calls = Rows(tables.calls, Intent)
+
+_FINISH = update(tables.calls).where(
     calls.c.id == bindparam("call_id"), calls.c.run_id == bindparam("sender"), calls.c.status == "running"
+)
+_SAME_UNKNOWN = calls.all.limit(1).where(
+    calls.c.status == OUTCOME_UNKNOWN,
+    calls.c.started_at > bindparam("since"),
+    *(calls.c[name] == bindparam(name) for name in ("tenant", "server", "tool", "input_hash")),
 )
 
 
-def begin(connection: Connection, intent: Intent) -> None:
-    connection.execute(_INSERT, msgspec.structs.asdict(intent))
-
-
-def find(connection: Connection, call_id: str) -> Intent | None:
-    row = connection.execute(_SELECT, {"id": call_id}).first()
-    return msgspec.convert(row, Intent, from_attributes=True) if row else None
-
-
-def finish(connection: Connection, intent: Intent, status: str, result: ToolResult | None) -> None:
+def finish(connection: Connection, intent: Intent, status: str, result: ToolResult | None) -> bool:
     """The first outcome stands: this does nothing to a call that has one, or that another run sent."""
     outcome = {"status": status, "result": result, "finished_at": now_ms()}
-    connection.execute(_FINISH, {"call_id": intent.id, "sender": intent.run_id, **outcome})
+    return (
+        connection.execute(_FINISH, {"call_id": intent.id, "sender": intent.run_id, **outcome}).rowcount > 0
+    )
+
+
+def find_unknown(
+    connection: Connection, tenant: str, server: str, tool: str, input_hash: str, since: int
+) -> Intent | None:
+    same = {"tenant": tenant, "server": server, "tool": tool, "input_hash": input_hash, "since": since}
+    return next(calls.fetch(connection, _SAME_UNKNOWN, **same), None)

@@ -6,13 +6,14 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, NullPool, create_engine
-from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy.exc import DBAPIError, IntegrityError, OperationalError
 
 from sayso.errors import StartupError, StoreUnavailableError
 from sayso.store.migrations import migrate
@@ -21,6 +22,7 @@ T = TypeVar("T")
 
 _MAX_WAITING = 10_000
 _MAX_BATCH = 256
+_READERS = 2
 _LOCK_WAIT_SECONDS = 5
 
 
@@ -28,6 +30,7 @@ _LOCK_WAIT_SECONDS = 5
 class _Job:
     work: Callable[[Connection], Any]
     future: asyncio.Future[Any]
+    committed: Callable[[], None] | None
     value: Any = None
     error: Exception | None = None
 
@@ -35,6 +38,9 @@ class _Job:
 class Database:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._readers = ThreadPoolExecutor(_READERS, thread_name_prefix="database-reader")
+        self._idle_readers: queue.SimpleQueue[Connection] = queue.SimpleQueue()
+        self._reads_waiting = 0
         self._loop = asyncio.get_running_loop()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._closed = False
@@ -51,18 +57,45 @@ class Database:
                 "Repair or restore the file, or set SAYSO_DATA_DIR to another folder."
             ) from None
 
-    def transact(self, work: Callable[[Connection], T]) -> asyncio.Future[T]:
+    def transact(
+        self, work: Callable[[Connection], T], committed: Callable[[], None] | None = None
+    ) -> asyncio.Future[T]:
         """Run `work` on the writer thread, and resolve once it is on disk.
 
         Work runs in the order of these calls, even if its caller is cancelled. It may be run a second
-        time after a rollback, so it must change nothing but the database.
+        time after a rollback, so it must change nothing but the database. `committed` is called on the
+        event loop, in the order of the commits, and also for a caller that was cancelled.
         """
         future: asyncio.Future[T] = self._loop.create_future()
         if self._closed or self._jobs.qsize() >= _MAX_WAITING:
             future.set_exception(StoreUnavailableError("the database takes no more work at the moment"))
         else:
-            self._jobs.put(_Job(work, future))
+            self._jobs.put(_Job(work, future, committed))
         return future
+
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        """Run `work` on one snapshot, beside the writer. It sees every commit that has resolved."""
+        if self._closed or self._reads_waiting >= _MAX_WAITING:
+            raise StoreUnavailableError("the database takes no more work at the moment")
+        self._reads_waiting += 1
+        try:
+            return await self._loop.run_in_executor(self._readers, self._read, work)
+        except OperationalError as error:
+            raise StoreUnavailableError(f"the database could not be read: {error.orig}") from None
+        finally:
+            self._reads_waiting -= 1
+
+    def _read(self, work: Callable[[Connection], T]) -> T:
+        try:
+            connection = self._idle_readers.get_nowait()
+        except queue.Empty:
+            connection = self._connection.engine.connect()
+        try:
+            connection.exec_driver_sql("BEGIN")
+            return work(connection)
+        finally:
+            connection.rollback()
+            self._idle_readers.put(connection)
 
     async def close(self) -> None:
         self._closed = True
@@ -79,6 +112,9 @@ class Database:
             if batch := [job for job in taken if job]:
                 self._commit(batch)
                 self._loop.call_soon_threadsafe(_resolve, batch)
+        self._readers.shutdown()
+        while not self._idle_readers.empty():
+            self._idle_readers.get().close()
         self._connection.close()
 
     def _commit(self, batch: list[_Job]) -> None:
@@ -106,6 +142,8 @@ class Database:
 
 def _resolve(batch: list[_Job]) -> None:
     for job in batch:
+        if job.committed and not job.error:
+            job.committed()
         if job.future.cancelled():
             continue
         if job.error:

@@ -2,9 +2,15 @@
 
 import hashlib
 import os
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
-from sayso.errors import StartupError
+from sayso.config.auth_settings import check_key
+from sayso.errors import ConfigError, StartupError
+from sayso.store import keys
+
+ADMIN_KEY_FILE = "admin.key"
 
 
 def prepare_data_dir(configured: Path | None, config_path: Path) -> Path:
@@ -30,3 +36,32 @@ def _user_folder(config_path: Path) -> Path:
     base = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")  # noqa: PTH111
     # One folder for each config, so that two agents never share approvals.
     return Path(base, "sayso", hashlib.sha256(os.fsencode(config_path)).hexdigest()[:16])
+
+
+def database_path(data_dir: Path, url: str | None, config_path: Path) -> Path:
+    """With links followed, so that the locks beside it are the same however the file is reached."""
+    if url is None:
+        return (data_dir / "sayso.db").resolve()
+    written = url.removeprefix("sqlite:///")
+    if written in (url, "", ":memory:"):
+        raise ConfigError("storage.url and SAYSO_DATABASE_URL must name a SQLite file: sqlite:///PATH.")
+    path = (config_path.parent / written).resolve()
+    if not path.parent.is_dir():
+        raise ConfigError(f"the database's folder {path.parent} does not exist. Create it first.")
+    return path
+
+
+def admin_key(data_dir: Path) -> str:
+    """The one in the folder, which is made on first use."""
+    path = data_dir / ADMIN_KEY_FILE
+    if not path.exists():
+        # Linked into place only when whole, so that neither a crash nor a race can leave half a key.
+        with tempfile.NamedTemporaryFile("w", dir=data_dir) as draft, suppress(FileExistsError):
+            draft.write(f"{keys.generate()}\n")
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    try:
+        return check_key(path.read_text())
+    except (OSError, ValueError):
+        raise StartupError(f"{path} holds no usable key. Delete it, and a new one is made.") from None

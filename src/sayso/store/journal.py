@@ -1,22 +1,13 @@
 """Where a run's facts go."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from sqlalchemy import Connection
-
 from sayso.events import Audience, Fact
-from sayso.store.database import Database
+from sayso.store.runs import RunRef
+from sayso.store.store import Store, Transaction
 
 T = TypeVar("T")
-
-
-@dataclass(slots=True)
-class Transaction:
-    connection: Connection
-    facts: list[Fact] = field(default_factory=list)
-    """Appended to the journal if, and only if, the transaction commits."""
 
 
 class Journal(Protocol):
@@ -25,12 +16,16 @@ class Journal(Protocol):
     async def transact(self, work: Callable[[Transaction], T]) -> T:
         """Change tables and append facts as one. `work` is bound by the rules of `Database.transact`."""
 
+    async def take_guidance(self) -> bool:
+        """Append what the user has said since the last step, and tell whether there was anything."""
+
 
 class MemoryJournal:
     """The journal of a stateless run: facts are folded and shown, and only the tables keep anything."""
 
-    def __init__(self, database: Database, fold: Callable[[Fact], None], audience: Audience) -> None:
-        self._database = database
+    def __init__(self, store: Store, run: RunRef, fold: Callable[[Fact], None], audience: Audience) -> None:
+        self._store = store
+        self._run = run
         self._fold = fold
         self._audience = audience
 
@@ -39,14 +34,14 @@ class MemoryJournal:
         await self._audience.flush()
 
     async def transact(self, work: Callable[[Transaction], T]) -> T:
-        def run(connection: Connection) -> tuple[T, list[Fact]]:
-            transaction = Transaction(connection)
-            return work(transaction), transaction.facts
-
-        value, facts = await self._database.transact(run)
+        facts: list[tuple[RunRef, Fact]] = []
+        value = await self._store.transact(work, lambda transaction: facts.extend(transaction.facts))
         # No flush here: a client that reads slowly must not stand between an intent and its call.
-        self._apply(*facts)
+        self._apply(*(fact for run, fact in facts if run is self._run))
         return value
+
+    async def take_guidance(self) -> bool:
+        return False
 
     def _apply(self, *facts: Fact) -> None:
         for fact in facts:

@@ -1,4 +1,4 @@
-"""Which of the processes that share a data folder are alive.
+"""Which of the processes that share a database are alive.
 
 Each holds a lock on a file of its own, and the system releases that lock however the process ends.
 So a call that is still running can be told, exactly and at once, from one that a crash cut off.
@@ -14,8 +14,8 @@ from sayso.ids import new_id
 class Presence:
     """Every method touches the disk, so none belongs on the event loop."""
 
-    def __init__(self, data_dir: Path) -> None:
-        self._folder = data_dir / "processes"
+    def __init__(self, database_path: Path) -> None:
+        self._folder = database_path.with_name(f"{database_path.name}-processes")
         self._folder.mkdir(mode=0o700, exist_ok=True)
         for other in self._folder.glob("process_*"):
             if not self.is_alive(other.name):

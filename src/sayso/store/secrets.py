@@ -7,9 +7,13 @@ from sqlalchemy import Connection, insert, select
 from sayso.store.tables import secrets
 
 
+def generate() -> str:
+    return token_urlsafe(32)
+
+
 def get_or_create(connection: Connection, name: str) -> str:
     value: str | None = connection.scalar(select(secrets.c.value).where(secrets.c.name == name))
     if value is None:
-        value = token_urlsafe(32)
+        value = generate()
         connection.execute(insert(secrets), {"name": name, "value": value})
     return value

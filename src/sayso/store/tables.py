@@ -2,7 +2,19 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Dialect, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
 
 from sayso import jsontext
 
@@ -45,6 +57,15 @@ approvals = Table(
     Column("decisions", JsonText, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("expires_at", BigInteger, nullable=False),
+    Column("thread_id", Text),
+    Column("rule", Text),
+    Column("resource", JsonText),
+    Column("terms", JsonText, nullable=False, server_default="[]"),
+    Column("original_args", JsonText),
+    Index("approvals_by_tenant", "tenant", "id"),
+    Index("approvals_by_status", "tenant", "status", "id"),
+    Index("approvals_by_expiry", "status", "expires_at"),
+    Index("approvals_by_run", "run_id"),
 )
 
 calls = Table(
@@ -62,6 +83,123 @@ calls = Table(
     Column("result", JsonText),
     Column("started_at", BigInteger, nullable=False),
     Column("finished_at", BigInteger),
+    Column("thread_id", Text),
+    Column("requested_by", Text, nullable=False, server_default="anonymous"),
+    Column("source", Text, nullable=False, server_default="invoke"),
+    Column("args", JsonText),
+    Column("resolution", JsonText),
+    Index("calls_by_tenant", "tenant", "id"),
+    Index("calls_by_status", "status", "tenant", "id"),
+)
+
+threads = Table(
+    "threads",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("title", JsonText, nullable=False),
+    Column("pinned", Boolean, nullable=False),
+    Column("archived", Boolean, nullable=False),
+    Column("last_seq", BigInteger, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+    Index("threads_by_tenant", "tenant", "id"),
+    Index("threads_by_owner", "tenant", "owner", "id"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("thread_id", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("run_id", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("fact", Text, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant", Text, nullable=False),
+    Column("requested_by", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("thread_id", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("after_seq", BigInteger, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("input", JsonText, nullable=False),
+    Column("context", JsonText, nullable=False),
+    Column("guidance", JsonText, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("runnable", Boolean, nullable=False),
+    Column("woken", Boolean, nullable=False),
+    Column("fence", Integer, nullable=False),
+    Column("restarts", Integer, nullable=False),
+    Column("usage", JsonText, nullable=False),
+    Column("ending", JsonText),
+    Column("idempotency_key", Text),
+    Column("request_hash", Text),
+    Column("created_at", BigInteger, nullable=False),
+    Column("finished_at", BigInteger),
+    Index("runs_by_tenant", "tenant", "id"),
+    Index("runs_by_user", "tenant", "requested_by", "id"),
+    Index("runs_by_thread", "thread_id", "status"),
+    Index("runs_by_need", "runnable"),
+    Index("runs_by_key", "tenant", "requested_by", "idempotency_key", unique=True),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant", Text, nullable=False),
+    Column("grantee", Text, nullable=False),
+    Column("thread_id", Text),
+    Column("server", Text, nullable=False),
+    Column("tool", Text, nullable=False),
+    Column("definition_hash", Text, nullable=False),
+    Column("resource", JsonText),
+    Column("created_by", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger),
+    Column("revoked_at", BigInteger),
+    Column("last_used_at", BigInteger),
+    Index("grants_by_grantee", "tenant", "grantee", "tool"),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("tenant", Text, nullable=False),
+    Column("holder", Text, nullable=False),
+    Column("roles", JsonText, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("revoked_at", BigInteger),
+    Index("keys_by_digest", "digest", unique=True),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("target", Text, nullable=False),
+    Column("payload", JsonText, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due_at", BigInteger, nullable=False),
+    Index("outbox_by_target", "target", "due_at"),
+)
+
+spending = Table(
+    "spending",
+    metadata,
+    Column("tenant", Text, primary_key=True),
+    Column("day", Text, primary_key=True),
+    Column("tokens", BigInteger, nullable=False),
+    Column("cost", Float, nullable=False),
 )
 
 secrets = Table(

@@ -8,7 +8,6 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 import structlog
@@ -16,6 +15,7 @@ from opentelemetry import trace
 from structlog.typing import EventDict, FilteringBoundLogger
 
 from sayso.errors import SaysoError
+from sayso.ids import now_ms, timestamp
 from sayso.telemetry.redaction import redact
 
 LEVELS = {"trace": 10, "debug": 10, "info": 20, "warn": 30, "error": 40, "fatal": 50, "silent": 50}
@@ -33,7 +33,7 @@ def configure_logs(level: str, service_name: str, service_version: str, *, cache
     def render(_logger: object, method: str, fields: EventDict) -> str:
         if level == "silent":
             raise structlog.DropEvent
-        time = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        time = timestamp(now_ms())
         record = {"level": _LEVEL_WORDS.get(method, method), "time": time, **service, **_trace_fields()}
         record["msg"] = fields.pop("event")
         return redact(json.dumps(record | dict(fields), default=_describe, separators=(",", ":")))

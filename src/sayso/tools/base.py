@@ -23,6 +23,8 @@ class ToolSpec:
     """What its server calls it."""
     internal: bool = False
     """It touches nothing but the run itself, so it is never gated and its result never shortened."""
+    read_only: bool = False
+    """Its server's claim. It grants nothing, and only spares an allowed call the guard against repeats."""
 
     @property
     def definition(self) -> ToolDefinition:

@@ -70,7 +70,7 @@ class _Reader:
                 self._messages.append(user_says(text))
             case wire.UserMessage(list(parts)):
                 self._close_step()
-                self._messages.append(UserMessage(tuple(map(_user_part, parts))))
+                self._messages.append(UserMessage(tuple(map(user_part, parts))))
             case wire.AssistantMessage():
                 self._add_assistant(message)
             case wire.ToolMessage():
@@ -168,7 +168,7 @@ class _Reader:
             )
 
 
-def _user_part(part: wire.Text | wire.Image | wire.File) -> Text | File:
+def user_part(part: wire.Text | wire.Image | wire.File) -> Text | File:
     return Text(part.text, part.provider_options) if isinstance(part, wire.Text) else read_file(part)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from dataclasses import dataclass
+from functools import partial
 
 from sayso.engine.loop import advance, failure_of
 from sayso.engine.run import Agent, Run
@@ -12,51 +12,39 @@ from sayso.engine.stateless.request import Request
 from sayso.errors import SaysoError
 from sayso.events import Audience, Ending, ToolFinished
 from sayso.gate.caller import Caller
+from sayso.gate.decisions import Vote, decide_from_history
 from sayso.gate.ticket import Origin
 from sayso.ids import new_id
-from sayso.store.database import Database
 from sayso.store.journal import MemoryJournal
-from sayso.telemetry import traces
-
-_ATTRIBUTES = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "configurable-agent.agent"}
 
 
-@dataclass(frozen=True)
-class StatelessRunner:
-    agent: Agent
-    database: Database
+async def run_stateless(
+    agent: Agent, request: Request, caller: Caller, source: str, audience: Audience
+) -> Ending:
+    try:
+        run = await _prepare(agent, request, caller, source, audience)
+    except SaysoError as error:
+        audience.show(ending := failure_of(error))
+        await audience.flush()
+        return ending
+    return await advance(run)
 
-    async def run(self, request: Request, caller: Caller, audience: Audience) -> Ending:
-        with traces.span(f"invoke_agent {self.agent.model.settings.name}", _ATTRIBUTES) as span:
-            try:
-                run = await self._prepare(request, caller, audience)
-            except SaysoError as error:
-                ending: Ending = failure_of(error)
-                audience.show(ending)
-                await audience.flush()
-            else:
-                ending = await advance(run)
-            if code := getattr(ending, "code", None):
-                traces.mark_failed(span, code)
-            return ending
 
-    async def _prepare(self, request: Request, caller: Caller, audience: Audience) -> Run:
-        agent = self.agent
-        system_prompt = await agent.render_prompt(request.context)
-        if request.is_large:
-            history = await asyncio.to_thread(read_history, request.messages, agent.gate.signer)
-        else:
-            history = read_history(request.messages, agent.gate.signer)
+async def _prepare(agent: Agent, request: Request, caller: Caller, source: str, audience: Audience) -> Run:
+    system_prompt = await agent.render_prompt(request.context)
+    read = partial(read_history, request.messages, agent.gate.signer)
+    history = await asyncio.to_thread(read) if request.is_large else read()
 
-        state = RunState(history.messages, history.step_calls)
-        journal = MemoryJournal(self.database, state.apply, audience)
-        full_outputs: OrderedDict[str, str] = OrderedDict()
-        origin = Origin(new_id("run"), caller, journal, audience, full_outputs)
-        for decision in history.decisions:
-            call = decision.call
-            result = await agent.gate.decide(
-                origin, decision.approval_id, call, decision.approved, decision.reason
-            )
-            if result and not decision.has_result:
-                await journal.append(ToolFinished(call, result))
-        return Run(agent, origin, state, system_prompt, full_outputs)
+    ref, state = caller.run(new_id("run"), source), RunState(history.messages, history.step_calls)
+    journal = MemoryJournal(agent.store, ref, state.apply, audience)
+    for decision in history.decisions:
+        call, vote = decision.call, Vote(decision.approved, decision.reason)
+        count = partial(
+            decide_from_history, caller=caller, approval_id=decision.approval_id, call=call, vote=vote
+        )
+        if (result := await journal.transact(count)) and not decision.has_result:
+            await journal.append(ToolFinished(call, result))
+    full_outputs: OrderedDict[str, str] = OrderedDict()
+    return Run(
+        agent, agent.model, Origin(ref, journal, audience, full_outputs), state, system_prompt, full_outputs
+    )

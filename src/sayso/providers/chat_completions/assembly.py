@@ -67,6 +67,7 @@ class Assembly:
             self._usage = Usage(
                 counts.prompt_tokens or self._usage.input_tokens,
                 counts.completion_tokens or self._usage.output_tokens,
+                getattr(counts.prompt_tokens_details, "cached_tokens", 0) or self._usage.cached_tokens,
             )
         if not chunk.choices:
             return

@@ -38,9 +38,14 @@ class Choice(Struct, gc=False):
     error: Any = None
 
 
+class PromptDetails(Struct, gc=False):
+    cached_tokens: int | None = None
+
+
 class TokenCounts(Struct, gc=False):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    prompt_tokens_details: PromptDetails | None = None
 
 
 class Chunk(Struct, gc=False):

@@ -100,7 +100,10 @@ def read_reply(response: library.ModelResponse, offer: Offer, dialect: Dialect) 
     message = AssistantMessage(tuple(parts))
     if reason == "stop" and message.calls:
         reason = "tool-calls"
-    usage = Usage(response.usage.input_tokens, response.usage.output_tokens)
+    counts = response.usage
+    usage = Usage(
+        counts.input_tokens, counts.output_tokens, counts.cache_read_tokens, counts.cache_write_tokens
+    )
     return Reply(message, reason, usage, raw_finish_reason(response))
 
 

@@ -9,11 +9,13 @@ from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
 from starlette.types import Receive, Scope, Send
 
+from sayso.engine.run import Agent
 from sayso.engine.stateless.request import InvalidRequestError, Request, parse_request
-from sayso.engine.stateless.runner import StatelessRunner
+from sayso.engine.stateless.runner import run_stateless
 from sayso.events import RunFailed
 from sayso.gate.caller import Caller
 from sayso.jsontext import InvalidJsonError
+from sayso.server.auth.door import CALLER
 from sayso.server.body import BodyTooLargeError, read_body
 from sayso.server.invoke.transcript import Transcript
 from sayso.server.invoke.view import InvokeView
@@ -21,14 +23,13 @@ from sayso.server.responses import EventStream, json_response
 from sayso.telemetry import traces
 from sayso.telemetry.logs import log
 
-_CALLER = Caller(source="invoke")
 _ATTRIBUTES = {"http.request.method": "POST", "http.route": "/invoke"}
 
 
 class InvokeEndpoint:
-    def __init__(self, runner: StatelessRunner, max_body_bytes: int) -> None:
-        self._runner = runner
-        self._config = runner.agent.config
+    def __init__(self, agent: Agent, max_body_bytes: int) -> None:
+        self._agent = agent
+        self._config = agent.config
         self._max_body_bytes = max_body_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,7 +61,7 @@ class InvokeEndpoint:
         ):
             log.info("invoke started", requestId=request_id, messages=len(request.messages))
             await stream.open([(b"x-request-id", request_id.encode())])
-            work = asyncio.create_task(self._run(request, stream, request_id))
+            work = asyncio.create_task(self._run(request, http.scope[CALLER], stream, request_id))
             # Once the body is read, the only thing left to receive is that the client has gone.
             departure = asyncio.ensure_future(http.receive())
             departure.add_done_callback(lambda _: work.cancel())
@@ -75,10 +76,10 @@ class InvokeEndpoint:
             duration_ms = round((time.perf_counter() - started) * 1000)
             log.info("invoke finished", requestId=request_id, durationMs=duration_ms)
 
-    async def _run(self, request: Request, stream: EventStream, request_id: str) -> None:
+    async def _run(self, request: Request, caller: Caller, stream: EventStream, request_id: str) -> None:
         view = InvokeView(stream, Transcript(request.messages), shows_text=self._config.output_schema is None)
         try:
-            ending = await self._runner.run(request, _CALLER, view)
+            ending = await run_stateless(self._agent, request, caller, "invoke", view)
         except Exception as error:
             log.error("agent run failed", err=error)
             message = "An internal error occurred. The server's log has it under this request id."

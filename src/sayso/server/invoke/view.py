@@ -18,6 +18,8 @@ class InvokeView:
     writes after beginning a call is therefore held back, and shown in its place among the calls.
     """
 
+    can_discard = False
+
     def __init__(self, stream: EventStream, transcript: Transcript, *, shows_text: bool) -> None:
         self._stream = stream
         self._shows_text = shows_text
@@ -37,11 +39,11 @@ class InvokeView:
             if event.channel == "arguments":
                 self._holding = True
             else:
-                self._stream.comment(f"progress {event.provider_id} {event.text}"[:_MAX_COMMENT_CHARS])
+                self._stream.comment(f"progress {event.call_id} {event.text}"[:_MAX_COMMENT_CHARS])
         elif isinstance(event, events.Noticed):
             self._holding = False
             self._stream.comment(f"{event.code} {event.message}")
-        else:
+        elif not isinstance(event, events.ReplyDiscarded):
             self._transcript.add(event)
             self._show_fact(event)
 

@@ -121,11 +121,12 @@ def _read_spec(written: str, server: McpServerSettings) -> ToolSpec:
     declared = schema.get("type", "object") if isinstance(schema, dict) else None
     if "object" not in (declared if isinstance(declared, list) else [declared]):
         raise UnusableToolError(f"the input of tool {name!r} is not an object, so no model can call it")
-    description = tool.get("description")
+    description, hints = tool.get("description"), tool.get("annotations")
     return ToolSpec(
         name=server.prefix + name,
         description=description if isinstance(description, str) else "",
         input_schema=InputSchema(name, schema),
         server=server.name,
         original_name=name,
+        read_only=isinstance(hints, dict) and hints.get("readOnlyHint") is True,
     )

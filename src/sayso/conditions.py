@@ -1,0 +1,89 @@
+"""CEL expressions over a tool call, for policy rules and notification filters."""
+
+import math
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from sayso import jsontext
+
+_TEXT_VARIABLES = ("tool", "server", "user", "tenant", "source")
+_MAX_INT = 2**63
+
+
+class InvalidExpressionError(ValueError):
+    """The expression does not compile."""
+
+
+class _NotRepresentableError(Exception):
+    pass
+
+
+class Expression:
+    def __init__(self, source: str, *, is_condition: bool) -> None:
+        self.source = source
+        try:
+            self._compiled = _environment().compile(source)
+        except RuntimeError as error:
+            cause = str(error).partition("<input>:")[2].splitlines() or [str(error)]
+            variables = ", ".join(("args", *_TEXT_VARIABLES))
+            raise InvalidExpressionError(f"is not valid CEL ({cause[0]}). It may use {variables}") from None
+        if is_condition and str(self._compiled.return_type()) not in ("BOOL", "DYN"):
+            raise InvalidExpressionError("must be true or false, such as args.amount > 20")
+
+    def holds(self, variables: Mapping[str, Any]) -> bool | None:
+        """None where it cannot be evaluated."""
+        value = self._evaluate(variables)
+        return value if isinstance(value, bool) else None
+
+    def text(self, variables: Mapping[str, Any]) -> str | None:
+        value = self._evaluate(variables)
+        if value is None or isinstance(value, str):
+            return value
+        try:
+            return jsontext.canonical(value)
+        except TypeError:
+            return str(value)
+
+    def _evaluate(self, variables: Mapping[str, Any]) -> Any:
+        """CEL has only 64-bit numbers. So the answer counts only if rounding either way gives the same."""
+        try:
+            below, above = (_for_cel(dict(variables), direction) for direction in (-math.inf, math.inf))
+            value = self._run(below)
+            return value if above == below or self._run(above) == value else None
+        except (_NotRepresentableError, RuntimeError):
+            return None
+
+    def _run(self, data: dict[str, Any]) -> Any:
+        result = self._compiled.eval(data=data)
+        return None if str(result.type()) == "ERROR" else result.plain_value()
+
+
+@cache
+def _environment() -> Any:
+    from cel_expr_python import cel
+    from cel_expr_python.ext import ext_strings
+
+    variables = dict.fromkeys(_TEXT_VARIABLES, cel.Type.STRING)
+    variables["args"] = cel.Type.Map(cel.Type.STRING, cel.Type.DYN)
+    new_environment: Callable[..., Any] = cel.NewEnv
+    return new_environment(variables=variables, extensions=[ext_strings.ExtStrings()])
+
+
+def _for_cel(value: Any, direction: float) -> Any:
+    if isinstance(value, dict):
+        return {_for_cel(key, direction): _for_cel(item, direction) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_for_cel(item, direction) for item in value]
+    # The library ends a string at NUL, so a rule would judge less than the tool gets.
+    if isinstance(value, str) and "\0" in value:
+        raise _NotRepresentableError
+    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+        return value
+    exact = Decimal(str(value))
+    # 7.0 and 7 are the same call, so they must get the same verdict.
+    if exact.is_finite() and -_MAX_INT <= exact < _MAX_INT and exact == exact.to_integral_value():
+        return int(exact)
+    nearest = float(exact)
+    return nearest if Decimal(repr(nearest)) == exact else math.nextafter(nearest, direction)

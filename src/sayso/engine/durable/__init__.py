@@ -1,0 +1,1 @@
+"""Runs on a thread's stored journal. They outlive their clients, and this process."""

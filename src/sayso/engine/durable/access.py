@@ -1,0 +1,42 @@
+"""Whose a thread is. A run is as visible as its thread."""
+
+from sqlalchemy import Connection, select
+
+from sayso.errors import RefusedError, not_found
+from sayso.gate import entitlement
+from sayso.gate.caller import Caller
+from sayso.ids import now_ms
+from sayso.store.approvals import approvals
+from sayso.store.runs import UNFINISHED, RunRow, Thread, runs, threads
+
+
+def thread_for(
+    connection: Connection, caller: Caller, thread_id: str, *, to_change: bool = False, called: str = "thread"
+) -> Thread:
+    thread = threads.find(connection, thread_id)
+    if thread is None or thread.tenant != caller.tenant:
+        raise not_found(called)
+    if caller.has("admin") or (thread.owner == caller.user and caller.has("user")):
+        return thread
+    if not _waits_for(connection, caller, thread):
+        raise not_found(called)
+    if to_change:
+        raise RefusedError("forbidden", "not_owner", "An approver may read this thread, but not change it.")
+    return thread
+
+
+def run_for(connection: Connection, caller: Caller, run_id: str, *, to_change: bool = False) -> RunRow:
+    if (row := runs.find(connection, run_id)) is None:
+        raise not_found("run")
+    thread_for(connection, caller, row.thread_id, to_change=to_change, called="run")
+    return row
+
+
+def _waits_for(connection: Connection, caller: Caller, thread: Thread) -> bool:
+    """An approver may read a thread for as long as it waits on a decision that they may see."""
+    current = select(runs.c.id).where(runs.c.thread_id == thread.id, runs.c.status.in_(UNFINISHED))
+    return any(
+        approval.status_at(now_ms()) == "pending"
+        and (caller.has("approver") or entitlement.is_named(caller, approval))
+        for approval in approvals.where(connection, approvals.c.run_id.in_(current))
+    )

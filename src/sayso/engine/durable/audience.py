@@ -1,0 +1,42 @@
+"""Where a durable run's live events go."""
+
+import asyncio
+from collections import Counter
+
+from sayso import events
+from sayso.engine.durable.feed import Channel, LiveItem
+from sayso.engine.durable.journal import ThreadJournal
+from sayso.store.runs import RunRow
+
+
+class RunAudience:
+    can_discard = True
+
+    def __init__(self, row: RunRow, channel: Channel, journal: ThreadJournal) -> None:
+        self._row = row
+        self._channel = channel
+        self._journal = journal
+        self._notices: list[events.Noticed] = []
+        self._step = 0
+        self._lengths: Counter[object] = Counter()
+
+    def show(self, event: events.Event) -> None:
+        if isinstance(event, events.Noticed):
+            self._notices.append(event)
+        elif isinstance(event, events.LiveEvent):
+            step = self._journal.state.steps + 1
+            if step != self._step or isinstance(event, events.ReplyDiscarded):
+                self._step, self._lengths = step, Counter()
+            kind = (event.call_id, event.channel) if isinstance(event, events.ToolProgressed) else type(event)
+            self._channel.publish(
+                LiveItem(self._row.thread_id, self._row.id, step, self._lengths[kind], event)
+            )
+            self._lengths[kind] += len(getattr(event, "text", ""))
+
+    async def flush(self) -> None:
+        if self._notices:
+            notices, self._notices = self._notices, []
+            await self._journal.append(*notices)
+        elif self._channel.watchers:
+            # A model that is far ahead never makes this task wait, and watchers need their turn.
+            await asyncio.sleep(0)

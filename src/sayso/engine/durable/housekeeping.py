@@ -1,0 +1,80 @@
+"""What has to happen with nobody asking: expiry, recovery and retention."""
+
+import asyncio
+import itertools
+from contextlib import suppress
+from functools import partial
+
+from sqlalchemy import Connection, delete, exists, select
+
+from sayso.engine.durable import commands
+from sayso.engine.durable.supervisor import Supervisor
+from sayso.errors import StoreUnavailableError
+from sayso.gate import records
+from sayso.ids import now_ms, timestamp
+from sayso.store import tables
+from sayso.store.approvals import OPEN, approvals
+from sayso.store.calls import OUTCOME_UNKNOWN, calls
+from sayso.store.grants import grants
+from sayso.store.runs import UNFINISHED, runs, threads
+from sayso.store.store import Store, Transaction
+from sayso.telemetry.logs import log
+
+_TICK_SECONDS = 0.25
+_TICKS_BETWEEN_RECONCILING = 20
+_MAX_SECONDS_BETWEEN_PRUNING = 3600
+_PRUNED_AT_ONCE = 50
+
+
+async def keep_house(store: Store, supervisor: Supervisor, retention: float | None) -> None:
+    ticks_between_pruning = max(
+        round(min(retention or 0, _MAX_SECONDS_BETWEEN_PRUNING) / 2 / _TICK_SECONDS), 1
+    )
+    for tick in itertools.count():
+        try:
+            # It will be tried again in a moment, and requests report the fault meanwhile.
+            with suppress(StoreUnavailableError):
+                if tick % _TICKS_BETWEEN_RECONCILING == 0:
+                    await supervisor.reconcile()
+                while await store.read(_has_expired_approvals):
+                    await store.transact(records.expire_due)
+                if retention and tick % ticks_between_pruning == 0:
+                    while await store.transact(partial(_prune, before=now_ms() - round(retention * 1000))):
+                        pass
+        except Exception as error:
+            log.error("housekeeping failed", err=error)
+        await asyncio.sleep(_TICK_SECONDS)
+
+
+def _has_expired_approvals(connection: Connection) -> bool:
+    due = exists().where(approvals.c.status.in_(OPEN), approvals.c.expires_at <= now_ms())
+    return bool(connection.scalar(select(due)))
+
+
+def _prune(transaction: Transaction, before: int) -> bool:
+    """One batch, so that other work gets its turn. True if there may be more."""
+    connection = transaction.connection
+    # An open approval of a thread always has an unfinished run, so this spares those too.
+    is_busy = exists().where(runs.c.thread_id == threads.c.id, runs.c.status.in_(UNFINISHED))
+    old_threads = select(threads.c.id).where(threads.c.updated_at < before, ~threads.c.pinned, ~is_busy)
+    old_calls = select(calls.c.id).where(
+        calls.c.started_at < before,
+        calls.c.status.not_in(("running", OUTCOME_UNKNOWN)),
+        ~exists().where(threads.c.id == calls.c.thread_id),
+    )
+    old_approvals = select(approvals.c.id).where(
+        approvals.c.created_at < before,
+        approvals.c.status.not_in(OPEN),
+        ~exists().where(threads.c.id == approvals.c.thread_id),
+        ~exists().where(calls.c.id == approvals.c.call_id),
+    )
+    thread_ids = connection.scalars(old_threads.limit(_PRUNED_AT_ONCE)).all()
+    for thread_id in thread_ids:
+        commands.erase_thread(transaction, thread_id)
+    removed = len(thread_ids)
+    for table, old in ((tables.calls, old_calls), (tables.approvals, old_approvals)):
+        batch = connection.scalars(old.limit(10 * _PRUNED_AT_ONCE)).all()
+        removed += connection.execute(delete(table).where(table.c.id.in_(batch))).rowcount
+    grants.remove(connection, (grants.c.expires_at < before) | (grants.c.revoked_at < before))
+    connection.execute(delete(tables.spending).where(tables.spending.c.day < timestamp(max(before, 0))[:10]))
+    return removed > 0

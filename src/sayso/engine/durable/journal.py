@@ -1,0 +1,73 @@
+"""A thread's journal as the owner of its current run writes to it."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from sayso import events
+from sayso.engine.durable import lifecycle
+from sayso.engine.state import RunState
+from sayso.errors import LeaseLostError
+from sayso.store.runs import RunRow, runs
+from sayso.store.store import Store, Transaction
+
+T = TypeVar("T")
+
+
+class ThreadJournal:
+    def __init__(self, store: Store, row: RunRow, state: RunState) -> None:
+        self._store = store
+        self._row = row
+        self.state = state
+        self.may_have_guidance = bool(row.guidance)
+        """Set from outside, which spares each step a look into the store."""
+        self.should_yield = False
+        """The server is stopping, so the run is to be left where it would next ask the model."""
+
+    async def append(self, *facts: events.Fact) -> None:
+        def add(transaction: Transaction, row: RunRow) -> None:
+            for fact in facts:
+                if isinstance(fact, events.RunPaused):
+                    lifecycle.pause(transaction, row, fact)
+                elif isinstance(fact, events.RunCompleted | events.RunFailed):
+                    lifecycle.end(transaction, row, fact)
+                else:
+                    transaction.append(row.ref, fact)
+
+        await self._as_owner(add)
+
+    async def transact(self, work: Callable[[Transaction], T]) -> T:
+        return await self._as_owner(lambda transaction, _: work(transaction))
+
+    async def take_guidance(self) -> bool:
+        if self.should_yield and self.state.reply is None:
+            raise LeaseLostError
+        if not self.may_have_guidance:
+            return False
+        self.may_have_guidance = False
+
+        def take(transaction: Transaction, row: RunRow) -> bool:
+            transaction.append(row.ref, *(events.UserSpoke(message, "steer") for message in row.guidance))
+            runs.set(transaction.connection, row.id, guidance=())
+            return bool(row.guidance)
+
+        return await self._as_owner(take)
+
+    async def _as_owner(self, work: Callable[[Transaction, RunRow], T]) -> T:
+        def fenced(transaction: Transaction) -> tuple[T] | None:
+            row = runs.find(transaction.connection, self._row.id)
+            if row is None or row.fence != self._row.fence:
+                return None
+            value = work(transaction, row)
+            for _, fact in transaction.facts:
+                if isinstance(fact, events.ModelReplied):
+                    runs.set(transaction.connection, row.id, usage=row.usage + fact.reply.usage, restarts=0)
+            return (value,)
+
+        if (done := await self._store.transact(fenced, self._fold)) is None:
+            raise LeaseLostError
+        return done[0]
+
+    def _fold(self, transaction: Transaction) -> None:
+        for event in transaction.stored:
+            if event.run_id == self._row.id:
+                self.state.apply(event.fact)

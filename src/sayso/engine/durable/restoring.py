@@ -1,0 +1,30 @@
+"""The first start from a backup. Anything that was open in it may have been carried out since."""
+
+from sayso.engine.durable import lifecycle
+from sayso.events import RunFailed
+from sayso.gate import records
+from sayso.store import backup
+from sayso.store.approvals import OPEN, approvals
+from sayso.store.outbox import outbox
+from sayso.store.runs import UNFINISHED, runs
+from sayso.store.store import Transaction
+from sayso.telemetry.logs import log
+
+_MESSAGE = (
+    "The server was restored from a backup in which this run was unfinished. Its tools may have run after "
+    "the backup was made, so check before you repeat any."
+)
+
+
+def distrust_backup(transaction: Transaction) -> None:
+    connection = transaction.connection
+    if not backup.take_mark(connection):
+        return
+    open_approvals = approvals.where(connection, approvals.c.status.in_(OPEN))
+    for approval in open_approvals:
+        records.close(transaction, approval, "revoked", wake=False)
+    unfinished = runs.where(connection, runs.c.status.in_(UNFINISHED))
+    for row in unfinished:
+        lifecycle.end(transaction, row, RunFailed("restored_from_backup", _MESSAGE), may_have_run=True)
+    outbox.remove(connection)
+    log.warning("started from a backup", revokedApprovals=len(open_approvals), failedRuns=len(unfinished))

@@ -1,0 +1,178 @@
+"""Records as the API and notifications show them."""
+
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct
+
+from sayso.events import RunCompleted, RunFailed
+from sayso.gate import entitlement
+from sayso.ids import now_ms, timestamp
+from sayso.store import approvals, calls, grants, runs
+
+V = TypeVar("V", bound="View")
+
+
+class View(Struct, frozen=True, rename="camel"):
+    pass
+
+
+class Usage(View, frozen=True):
+    input_tokens: int
+    output_tokens: int
+
+
+class Failure(View, frozen=True):
+    code: str
+    message: str
+    details: dict[str, Any] | None
+
+
+class Run(View, frozen=True):
+    id: str
+    thread_id: str
+    parent_run_id: str | None
+    status: runs.RunStatus
+    user: str
+    model: str
+    output: Any
+    error: Failure | None
+    usage: Usage
+    created_at: str
+    finished_at: str | None
+
+
+class Thread(View, frozen=True):
+    id: str
+    title: str
+    owner: str
+    pinned: bool
+    archived: bool
+    last_seq: int
+    created_at: str
+    updated_at: str
+
+
+class Decision(View, frozen=True):
+    approver: str
+    authenticated: bool
+    decision: Literal["approve", "deny", "revoke"]
+    reason: str | None
+    at: str
+    input_hash: str | None
+
+
+class Term(View, frozen=True):
+    approvers: tuple[str, ...]
+    quorum: int
+    self_approval: bool
+    approved_by: list[str]
+
+
+class Approval(View, frozen=True):
+    id: str
+    tenant: str
+    status: approvals.Status
+    run_id: str
+    thread_id: str | None
+    tool_call_id: str
+    source: str
+    server: str
+    tool: str
+    args: Any
+    original_args: Any
+    input_hash: str
+    resource: str | None
+    rule: str | None
+    terms: list[Term]
+    requested_by: str
+    decisions: list[Decision]
+    created_at: str
+    expires_at: str
+    idempotency_key: str
+
+
+class Resolution(View, frozen=True):
+    outcome: Literal["happened", "did_not_happen"]
+    note: str | None
+    by: str
+    at: str
+
+
+class Call(View, frozen=True):
+    id: str
+    tenant: str
+    status: str
+    run_id: str
+    thread_id: str | None
+    approval_id: str | None
+    source: str
+    server: str
+    tool: str
+    args: Any
+    input_hash: str
+    requested_by: str
+    resolution: Resolution | None
+    started_at: str
+    finished_at: str | None
+
+
+class Grant(View, frozen=True):
+    id: str
+    user: str
+    thread_id: str | None
+    server: str
+    tool: str
+    resource: str | None
+    created_by: str
+    created_at: str
+    expires_at: str | None
+    revoked_at: str | None
+    last_used_at: str | None
+
+
+def of_run(row: runs.RunRow) -> Run:
+    output, error = None, None
+    if isinstance(ending := row.ending, RunCompleted):
+        output = ending.structured[0] if ending.structured else ending.content
+    elif isinstance(ending, RunFailed):
+        error = Failure(ending.code, ending.message, ending.details)
+    usage = Usage(row.usage.input_tokens, row.usage.output_tokens)
+    return _show(Run, row, parent_run_id=None, user=row.requested_by, output=output, error=error, usage=usage)
+
+
+def of_thread(row: runs.Thread) -> Thread:
+    return _show(Thread, row)
+
+
+def of_approval(row: approvals.Approval) -> Approval:
+    terms = enumerate(entitlement.terms_of(row))
+    return _show(
+        Approval,
+        row,
+        status=row.status_at(now_ms()),
+        # Each client finds the call under the id that its own stream gave it.
+        tool_call_id=row.call_id if row.thread_id else row.provider_call_id,
+        terms=[
+            _show(Term, term, approved_by=entitlement.votes_for(index, row.decisions))
+            for index, term in terms
+        ],
+        decisions=[_show(Decision, one, input_hash=one.input_hash or None) for one in row.decisions],
+        idempotency_key=row.call_id,
+    )
+
+
+def of_call(row: calls.Intent) -> Call:
+    return _show(Call, row, resolution=_show(Resolution, row.resolution) if row.resolution else None)
+
+
+def of_grant(row: grants.Grant) -> Grant:
+    return _show(Grant, row, user=row.grantee)
+
+
+def _show(view: type[V], row: Struct, **given: Any) -> V:
+    """Each field that is not given comes from the row's field of that name, with times in RFC 3339."""
+    for name in view.__struct_fields__:
+        if name not in given:
+            value = getattr(row, name)
+            given[name] = timestamp(value) if value is not None and name.rpartition("_")[2] == "at" else value
+    return view(**given)

@@ -1,0 +1,1 @@
+"""`/api/v1`: durable runs, threads, approvals, calls and grants."""

@@ -1,0 +1,127 @@
+"""Approval records, and deciding on them."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import msgspec
+from fastapi import APIRouter, Query
+from sqlalchemy import ColumnElement, Connection, Text, and_, or_, type_coerce
+from starlette.responses import Response
+
+from sayso import jsontext
+from sayso.config.fields import seconds_of
+from sayso.engine import views
+from sayso.errors import RefusedError, not_found
+from sayso.gate import decisions, entitlement, grants
+from sayso.gate.caller import Caller
+from sayso.ids import now_ms
+from sayso.server.api.exchange import Asking, Body, Page, Paged, Remark
+from sayso.server.api.openapi import documented
+from sayso.server.responses import json_response
+from sayso.store.approvals import OPEN, Approval, Status, approvals
+
+router = APIRouter(prefix="/approvals", tags=["approvals"])
+
+
+class Remember(Body):
+    scope: Literal["thread", "user"] = "thread"
+    any_resource: bool = False
+    expires_in: Annotated[str, msgspec.Meta(description="A duration, or `never`.")] = "24h"
+
+
+class NewDecision(Body):
+    decision: Literal["approve", "deny"]
+    reason: Remark = None
+    args: dict[str, Any] | None = None
+    input_hash: str | None = None
+    remember: bool | Literal["thread", "user"] | Remember | None = None
+
+
+class Revocation(Body):
+    reason: Remark = None
+
+
+@router.get("", **documented(Page[views.Approval]))
+async def list_approvals(
+    exchange: Asking,
+    paging: Paged,
+    status: Status | None = None,
+    run_id: Annotated[str | None, Query(alias="runId")] = None,
+) -> Response:
+    """The tenant's records for an approver or auditor; for others, their own and those that name them."""
+    caller = exchange.caller
+    if caller.roles <= {"mcp"}:
+        exchange.require("user", "approver", "auditor")
+    conditions = list(_conditions(caller, status))
+    rows = await exchange.read(
+        lambda connection: paging.fetch(connection, approvals, caller.tenant, *conditions, run_id=run_id)
+    )
+    return paging.respond(rows, views.of_approval, partial(entitlement.may_see, caller))
+
+
+@router.get("/{approval_id}", **documented(views.Approval))
+async def get_approval(exchange: Asking, approval_id: str) -> Response:
+    return json_response(
+        views.of_approval(await exchange.read(partial(find_visible, exchange.caller, approval_id)))
+    )
+
+
+@router.post("/{approval_id}/decision", **documented(views.Approval, body=NewDecision))
+async def decide(exchange: Asking, approval_id: str) -> Response:
+    """Approve or deny. The run goes on by itself."""
+    caller, agent = exchange.caller, exchange.services.agent
+    await exchange.read(partial(find_visible, caller, approval_id))
+    vote, tools = _vote_of(await exchange.body(NewDecision)), await agent.catalog.current()
+    approval = await exchange.transact(
+        lambda transaction: decisions.decide(transaction, caller, approval_id, vote, agent.gate.policy, tools)
+    )
+    return json_response(views.of_approval(approval))
+
+
+@router.post("/{approval_id}/revoke", **documented(views.Approval, body=Revocation))
+async def revoke(exchange: Asking, approval_id: str) -> Response:
+    """Withdraw a record that has not been used yet."""
+    await exchange.read(partial(find_visible, exchange.caller, approval_id))
+    reason = (await exchange.body(Revocation)).reason
+    withdraw = partial(decisions.revoke, caller=exchange.caller, approval_id=approval_id, reason=reason)
+    return json_response(views.of_approval(await exchange.transact(withdraw)))
+
+
+def find_visible(caller: Caller, approval_id: str, connection: Connection) -> Approval:
+    approval = approvals.find(connection, approval_id)
+    if approval is None or not entitlement.may_see(caller, approval):
+        raise not_found("approval")
+    return approval
+
+
+def _conditions(caller: Caller, status: Status | None) -> Iterator[ColumnElement[bool]]:
+    column, is_due = approvals.c.status, approvals.c.expires_at <= now_ms()
+    if status == "expired":
+        yield or_(column == status, and_(column.in_(OPEN), is_due))
+    elif status:
+        yield and_(column == status, ~is_due) if status in OPEN else column == status
+    if not caller.has("approver", "auditor"):
+        # This only narrows the search. `may_see` has the last word on each record.
+        names = (f"user:{caller.user}", *(f"role:{role}" for role in caller.roles))
+        terms = type_coerce(approvals.c.terms, Text)
+        named = (terms.contains(jsontext.dumps(name), autoescape=True) for name in names)
+        yield or_(approvals.c.requested_by == caller.user, *named)
+
+
+def _vote_of(body: NewDecision) -> decisions.Vote:
+    if body.decision == "deny" and (body.args is not None or body.remember):
+        raise RefusedError("invalid", "invalid_request", "args and remember go only with approve.")
+    remember = body.remember
+    if remember and not isinstance(remember, Remember):
+        remember = Remember() if remember is True else Remember(remember)
+    scope = _scope_of(remember) if remember else None
+    return decisions.Vote(body.decision == "approve", body.reason, body.input_hash, body.args, scope)
+
+
+def _scope_of(remember: Remember) -> grants.Scope:
+    try:
+        lifetime = None if remember.expires_in == "never" else seconds_of(remember.expires_in)
+    except ValueError as error:
+        raise RefusedError("invalid", "invalid_request", f"remember.expiresIn {error}, or never.") from None
+    return grants.Scope(remember.scope == "user", remember.any_resource, lifetime)

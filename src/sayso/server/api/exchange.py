@@ -1,0 +1,130 @@
+"""One request to the API, with all that a route needs for it."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+import msgspec
+from fastapi import Depends, Query
+from sqlalchemy import ColumnElement, Connection
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sayso import jsontext
+from sayso.engine.durable.feed import Feed
+from sayso.engine.durable.supervisor import Supervisor
+from sayso.engine.run import Agent
+from sayso.errors import RefusedError
+from sayso.gate.caller import Caller
+from sayso.server.auth.door import CALLER
+from sayso.server.auth.identities import Identities
+from sayso.server.body import read_body
+from sayso.server.responses import json_response
+from sayso.store.rows import Row, Rows
+from sayso.store.store import Transaction
+
+T = TypeVar("T")
+
+_INLINE_BYTES = 256 * 1024
+# What is accepted here is later stored and shown inside other documents.
+_MAX_DEPTH = 66
+
+
+@dataclass(frozen=True)
+class Services:
+    agent: Agent
+    feed: Feed
+    supervisor: Supervisor
+    identities: Identities
+    max_body_bytes: int
+    stopping: asyncio.Event
+
+
+Remark = Annotated[str, msgspec.Meta(max_length=2000)] | None
+
+
+class Page(msgspec.Struct, Generic[T]):
+    items: list[T]
+    next: str | None
+
+
+class Body(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+    """A misspelt field must be an error: `inputHahs` would otherwise switch a check off."""
+
+
+@dataclass(frozen=True)
+class Paging:
+    limit: int
+    cursor: str | None
+
+    def fetch(
+        self,
+        connection: Connection,
+        table: Rows[Row],
+        tenant: str,
+        *conditions: ColumnElement[bool],
+        **equal: Any,
+    ) -> list[Row]:
+        """Every list comes through here, so none can forget the tenant. A filter of None is left out."""
+        given = [table.c[name] == value for name, value in equal.items() if value is not None]
+        return table.newest(
+            connection,
+            table.c.tenant == tenant,
+            *given,
+            *conditions,
+            before=self.cursor,
+            limit=self.limit + 1,
+        )
+
+    def respond(
+        self, rows: list[Any], show: Callable[[Any], object], keep: Callable[[Any], bool] = bool
+    ) -> Response:
+        """`rows` come from `fetch`, which takes one too many to tell whether there is a next page."""
+        shown = rows[: self.limit]
+        following = shown[-1].id if len(rows) > self.limit else None
+        return json_response(Page([show(row) for row in shown if keep(row)], following))
+
+
+class Exchange:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.caller: Caller = request.scope[CALLER]
+        self.services: Services = request.app.state.services
+
+    def require(self, *roles: str) -> None:
+        if not self.caller.has(*roles):
+            raise RefusedError("forbidden", "missing_role", f"This needs the role {' or '.join(roles)}.")
+
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        return await self.services.agent.store.read(work)
+
+    async def transact(self, work: Callable[[Transaction], T]) -> T:
+        return await self.services.agent.store.transact(work)
+
+    async def body(self, shape: type[T]) -> T:
+        data = await read_body(self.request, self.services.max_body_bytes) or b"{}"
+
+        def parse() -> T:
+            try:
+                return msgspec.convert(jsontext.loads(data, _MAX_DEPTH), shape)
+            except msgspec.ValidationError as error:
+                raise RefusedError("invalid", "invalid_request", str(error)[:500]) from None
+
+        return parse() if len(data) < _INLINE_BYTES else await asyncio.to_thread(parse)
+
+
+# FastAPI would call the classes themselves on a thread.
+async def _exchange(request: Request) -> Exchange:
+    return Exchange(request)
+
+
+async def _paging(
+    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+    cursor: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
+) -> Paging:
+    return Paging(limit, cursor)
+
+
+Asking = Annotated[Exchange, Depends(_exchange)]
+Paged = Annotated[Paging, Depends(_paging)]

@@ -1,0 +1,137 @@
+"""Runs."""
+
+import asyncio
+from functools import partial
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Header, Query
+from starlette.responses import Response
+
+from sayso import jsontext
+from sayso.engine import views
+from sayso.engine.durable import access, commands
+from sayso.engine.stateless import wire
+from sayso.engine.stateless.history import user_part
+from sayso.errors import RefusedError, RunError
+from sayso.messages import Usage, UserMessage, user_says
+from sayso.server.api import streams
+from sayso.server.api.exchange import Asking, Body, Exchange, Page, Paged
+from sayso.server.api.openapi import documented
+from sayso.server.responses import json_response
+from sayso.store.runs import RunRow, RunStatus, runs
+
+router = APIRouter(prefix="/runs", tags=["runs"])
+After = Annotated[int | None, Query(ge=0, lt=2**62, description="Like the Last-Event-ID header, which wins.")]
+
+
+class Guidance(Body):
+    input: str | list[wire.Text | wire.Image | wire.File]
+
+
+class NewRun(Guidance):
+    thread_id: str | None = None
+    model: str | None = None
+    context: dict[str, Any] = {}  # noqa: RUF012  msgspec copies an empty default.
+
+
+@router.post("", **documented(views.Run, body=NewRun, status=201, streams=True))
+async def start_run(
+    exchange: Asking, idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None
+) -> Response:
+    """Start a run, on a new thread unless one is named. With `Accept: text/event-stream`, also stream it."""
+    exchange.require("user")
+    body, agent = await exchange.body(NewRun), exchange.services.agent
+    if body.model is not None and body.model not in agent.model.names:
+        raise RefusedError("invalid", "unknown_model", f"The models are {', '.join(agent.model.names)}.")
+    message = await _message_of(body)
+    try:
+        await agent.render_prompt(body.context)
+    except RunError as error:
+        raise RefusedError("invalid", error.code, str(error)) from None
+    digest = None
+    if idempotency_key:
+        digest = await asyncio.to_thread(lambda: jsontext.fingerprint(jsontext.loads(jsontext.encode(body))))
+    model = body.model or agent.model.settings.name
+    request = commands.Start(message, body.thread_id, model, body.context, idempotency_key, digest)
+    row = await exchange.transact(partial(commands.start, caller=exchange.caller, request=request))
+    if "text/event-stream" in exchange.request.headers.get("accept", ""):
+        return _stream(exchange, row, None)
+    # A repeat gets the very answer that the first request got.
+    as_created = msgspec.structs.replace(row, status="queued", ending=None, usage=Usage(), finished_at=None)
+    response = json_response(views.of_run(as_created), 201)
+    response.headers["Location"] = f"{exchange.request.url.path}/{row.id}"
+    return response
+
+
+@router.get("", **documented(Page[views.Run]))
+async def list_runs(
+    exchange: Asking,
+    paging: Paged,
+    status: RunStatus | None = None,
+    thread_id: Annotated[str | None, Query(alias="threadId")] = None,
+) -> Response:
+    """The caller's runs; for an admin, the tenant's."""
+    exchange.require("user")
+    caller = exchange.caller
+    wanted = {
+        "status": status,
+        "thread_id": thread_id,
+        "requested_by": None if caller.has("admin") else caller.user,
+    }
+    rows = await exchange.read(lambda connection: paging.fetch(connection, runs, caller.tenant, **wanted))
+    return paging.respond(rows, views.of_run)
+
+
+@router.get("/{run_id}", **documented(views.Run))
+async def get_run(exchange: Asking, run_id: str) -> Response:
+    return json_response(views.of_run(await _find(exchange, run_id)))
+
+
+@router.get("/{run_id}/events", **documented(streams=True))
+async def stream_run(exchange: Asking, run_id: str, after: After = None) -> Response:
+    """The run's events. The stream stays open while the run waits, and ends with it."""
+    return _stream(exchange, await _find(exchange, run_id), after)
+
+
+@router.post("/{run_id}/cancel", **documented(views.Run))
+async def cancel_run(exchange: Asking, run_id: str) -> Response:
+    """Stop the model and any tool, and revoke open approvals. Repeating it is harmless."""
+    services, row = exchange.services, await _find(exchange, run_id, to_change=True)
+    draft = services.feed.text_so_far(row.thread_id, row.id)
+    cancel = partial(commands.cancel, caller=exchange.caller, run_id=run_id, draft=draft)
+    row = await services.agent.store.transact(cancel, lambda _: services.supervisor.abort(run_id))
+    return json_response(views.of_run(row))
+
+
+@router.post("/{run_id}/steer", **documented(views.Run, body=Guidance))
+async def steer_run(exchange: Asking, run_id: str) -> Response:
+    """Add guidance before the next model call, and revoke open approvals. Past its end, start a new run."""
+    await _find(exchange, run_id, to_change=True)
+    message = await _message_of(await exchange.body(Guidance))
+    row = await exchange.transact(
+        partial(commands.steer, caller=exchange.caller, run_id=run_id, message=message)
+    )
+    return json_response(views.of_run(row))
+
+
+async def _find(exchange: Exchange, run_id: str, *, to_change: bool = False) -> RunRow:
+    return await exchange.read(
+        partial(access.run_for, caller=exchange.caller, run_id=run_id, to_change=to_change)
+    )
+
+
+def _stream(exchange: Exchange, row: RunRow, after: int | None) -> Response:
+    produce = streams.run_events(exchange.services.feed, row, streams.resume_point(exchange, after))
+    return streams.StreamResponse(exchange, produce, partial(access.run_for, run_id=row.id))
+
+
+async def _message_of(body: Guidance) -> UserMessage:
+    if not (parts := body.input):
+        raise RefusedError("invalid", "invalid_request", "input is empty. Give it text, or message parts.")
+    if isinstance(parts, str):
+        return user_says(parts)
+    try:
+        return await asyncio.to_thread(lambda: UserMessage(tuple(map(user_part, parts))))
+    except RunError as error:
+        raise RefusedError("invalid", "invalid_request", str(error)) from None

@@ -1,0 +1,132 @@
+"""Event streams. They only watch: nothing that happens to one touches a run."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import aclosing, suppress
+from functools import partial
+
+from sqlalchemy import Connection
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from sayso import events
+from sayso.engine.durable.feed import Feed, Item
+from sayso.errors import RefusedError, SaysoError, StoreUnavailableError
+from sayso.gate.caller import Caller
+from sayso.server.api import event_payloads
+from sayso.server.api.exchange import Exchange
+from sayso.server.responses import EventStream
+from sayso.store.events import StoredEvent
+from sayso.store.runs import RunRow
+
+Producer = Callable[[EventStream], Awaitable[None]]
+_MAX_SEQ_DIGITS = 18
+
+
+class StreamResponse(Response):
+    """Ends when its producer does, the client leaves, the server stops, or the caller may no longer watch."""
+
+    def __init__(
+        self, exchange: Exchange, produce: Producer, check: Callable[[Connection, Caller], object]
+    ) -> None:
+        super().__init__()
+        self._exchange = exchange
+        self._produce = produce
+        self._check = check
+        self._heartbeat = exchange.services.agent.config.settings.server.heartbeat
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        stream = EventStream(send, self._heartbeat)
+        await stream.open([])
+        endings = (
+            self._produce(stream),
+            _departure(receive),
+            self._exchange.services.stopping.wait(),
+            self._expulsion(),
+        )
+        tasks = [asyncio.ensure_future(ending) for ending in endings]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            stream.stop_heartbeat()
+            for task in tasks:
+                task.cancel()
+        # A client that reconnects gets its 503 then.
+        with suppress(StoreUnavailableError):
+            for task in done:
+                task.result()
+        await stream.flush(last=True)
+
+    def _check_as(self, caller: Caller, connection: Connection) -> None:
+        self._check(connection, caller)
+
+    async def _expulsion(self) -> None:
+        """A stream can last for days, so a revoked key or an expired token has to end it."""
+        exchange = self._exchange
+        while True:
+            await asyncio.sleep(self._heartbeat)
+            try:
+                caller = await exchange.services.identities.identify(
+                    exchange.request.headers.get("authorization")
+                )
+                if caller is None:
+                    return
+                await exchange.read(partial(self._check_as, caller))
+            except RefusedError:
+                return
+            except SaysoError:
+                continue
+
+
+def resume_point(exchange: Exchange, after: int | None) -> int:
+    written = exchange.request.headers.get("last-event-id", "").strip()
+    if written and not (written.isascii() and written.isdecimal() and len(written) <= _MAX_SEQ_DIGITS):
+        raise RefusedError(
+            "invalid", "invalid_request", "Last-Event-ID must be the id of an event: a whole number."
+        )
+    return int(written) if written else after or 0
+
+
+def thread_events(feed: Feed, thread_id: str, after: int) -> Producer:
+    async def produce(stream: EventStream) -> None:
+        async with aclosing(feed.follow(thread_id, after)) as batches:
+            async for batch in batches:
+                for item in batch:
+                    _add(stream, item)
+                await stream.flush()
+
+    return produce
+
+
+def run_events(feed: Feed, row: RunRow, after: int) -> Producer:
+    after = max(after, row.after_seq)
+
+    async def produce(stream: EventStream) -> None:
+        source: AsyncGenerator[Sequence[Item]]
+        source = (
+            feed.stored_after(row.thread_id, after) if row.finished_at else feed.follow(row.thread_id, after)
+        )
+        async with aclosing(source) as batches:
+            async for batch in batches:
+                for item in batch:
+                    if item.run_id == row.id:
+                        _add(stream, item)
+                    if isinstance(item, StoredEvent) and _is_ending_of(item, row):
+                        return
+                await stream.flush()
+
+    return produce
+
+
+def _is_ending_of(event: StoredEvent, row: RunRow) -> bool:
+    return event.run_id == row.id and isinstance(event.fact, events.RunCompleted | events.RunFailed)
+
+
+def _add(stream: EventStream, item: Item) -> None:
+    data = event_payloads.of_item(item)
+    stream.add(data["type"].encode(), data, data.get("seq"))
+
+
+async def _departure(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

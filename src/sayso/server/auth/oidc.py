@@ -1,0 +1,132 @@
+"""Tokens from an OpenID Connect issuer."""
+
+import asyncio
+import time
+from typing import Any, get_args
+
+import aiohttp
+import jwt
+
+from sayso import jsontext
+from sayso.config.auth_settings import Algorithm, OidcSettings, check_name, check_user
+from sayso.errors import SaysoError
+from sayso.gate.caller import Caller
+from sayso.telemetry.logs import log
+
+_TIMEOUT = aiohttp.ClientTimeout(total=10)
+_MAX_DOCUMENT_BYTES = 1024 * 1024
+_FRESH_SECONDS = 300
+"""A key that the issuer has withdrawn stops working within this time."""
+_USABLE_SECONDS = 3600
+"""How long known keys are trusted while the issuer cannot be reached."""
+_MIN_SECONDS_BETWEEN_FETCHES = 1
+_CLOCK_SKEW_SECONDS = 5
+
+
+class IssuerUnavailableError(SaysoError):
+    """The token may be good, but its keys cannot be had."""
+
+
+class OidcVerifier:
+    def __init__(self, settings: OidcSettings) -> None:
+        self._settings = settings
+        # Never a shared-secret algorithm: under one, the public key would do as the secret.
+        self._algorithms = list(settings.algorithms or get_args(Algorithm))
+        self._keys: list[dict[str, Any]] = []
+        self._fetched_at = self._tried_at = -float("inf")
+        self._fetching: asyncio.Task[None] | None = None
+
+    async def verify(self, token: str) -> Caller | None:
+        try:
+            header = jwt.get_unverified_header(token)
+        except (jwt.PyJWTError, RecursionError):
+            return None
+        if (algorithm := header.get("alg")) not in self._algorithms:
+            return None
+        for written in await self._keys_with(header.get("kid")):
+            if written.get("use", "sig") != "sig" or written.get("alg", algorithm) != algorithm:
+                continue
+            try:
+                return self._caller_of(self._decode(token, jwt.PyJWK(written, algorithm), algorithm))
+            except (jwt.PyJWTError, ValueError, TypeError) as error:
+                log.debug("token refused", cause=type(error).__name__)
+        return None
+
+    def _decode(self, token: str, key: jwt.PyJWK, algorithm: str) -> dict[str, Any]:
+        return jwt.decode(
+            token,
+            key,
+            algorithms=[algorithm],
+            issuer=self._settings.issuer,
+            audience=self._settings.audience,
+            leeway=_CLOCK_SKEW_SECONDS,
+            options={"require": ["exp", "iss", "aud"]},
+        )
+
+    def _caller_of(self, claims: dict[str, Any]) -> Caller:
+        settings = self._settings
+        user = _claim(claims, settings.user_claim)
+        tenant = _claim(claims, settings.tenant_claim) if settings.tenant_claim else "default"
+        roles = _claim(claims, settings.roles_claim) or [] if settings.roles_claim else ["user"]
+        roles = roles.split() if isinstance(roles, str) else roles
+        if not (isinstance(roles, list) and all(isinstance(name, str) for name in (user, tenant, *roles))):
+            raise ValueError("a claim is missing, or is no text")
+        return Caller(check_name(tenant), check_user(user), frozenset(roles), f"oidc {tenant!r} {user!r}")
+
+    async def _keys_with(self, key_id: object) -> list[dict[str, Any]]:
+        def known() -> list[dict[str, Any]]:
+            is_usable = time.monotonic() - self._fetched_at < _USABLE_SECONDS
+            return [key for key in self._keys if is_usable and key_id in (None, key.get("kid"))]
+
+        if not known() or time.monotonic() - self._fetched_at > _FRESH_SECONDS:
+            if self._fetching is None or self._fetching.done():
+                self._fetching = asyncio.create_task(self._fetch())
+            # With a key in hand, the refresh need not be waited for.
+            if not known():
+                await asyncio.shield(self._fetching)
+        if not known() and self._fetched_at < self._tried_at:
+            raise IssuerUnavailableError("The identity provider cannot be reached. Try again shortly.")
+        return known()
+
+    async def _fetch(self) -> None:
+        # Anybody can send a token with an unknown key id, and must not make Sayso flood the issuer.
+        await asyncio.sleep(max(self._tried_at + _MIN_SECONDS_BETWEEN_FETCHES - time.monotonic(), 0))
+        self._tried_at = time.monotonic()
+        issuer = self._settings.issuer
+        try:
+            async with aiohttp.ClientSession(
+                timeout=_TIMEOUT, trust_env=True, raise_for_status=True
+            ) as session:
+                if (url := self._settings.jwks_url) is None:
+                    about = await _get(session, f"{issuer.rstrip('/')}/.well-known/openid-configuration")
+                    if about["issuer"] != issuer:
+                        raise ValueError(
+                            f"it calls itself {about['issuer']!r}; make auth.oidc.issuer the same"
+                        )
+                    url = about["jwks_uri"]
+                self._keys = [key for key in (await _get(session, url))["keys"] if isinstance(key, dict)]
+        except (aiohttp.ClientError, OSError, ValueError, KeyError, TypeError) as error:
+            log.warning(
+                "the OIDC issuer's keys could not be fetched", cause=f"{type(error).__name__}: {error}"
+            )
+        else:
+            self._fetched_at = time.monotonic()
+
+
+async def _get(session: aiohttp.ClientSession, url: str) -> Any:
+    async with session.get(url) as response:
+        body = bytearray()
+        async for piece in response.content.iter_any():
+            if len(body := body + piece) > _MAX_DOCUMENT_BYTES:
+                raise ValueError("its answer is too large")
+        return jsontext.loads(bytes(body))
+
+
+def _claim(claims: dict[str, Any], name: str) -> Any:
+    """By its whole name, which may be a URL, or else as a path such as realm_access.roles."""
+    if name in claims:
+        return claims[name]
+    value: Any = claims
+    for step in name.split("."):
+        value = value.get(step) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,76 @@
+"""Threads and runs: an index over the journal, changed in the same transaction as it."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from sayso.events import RunCompleted, RunFailed
+from sayso.messages import Usage, UserMessage
+from sayso.store import tables
+from sayso.store.rows import Rows
+
+RunStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
+UNFINISHED = ("queued", "running", "waiting")
+
+
+class RunRef(Struct, frozen=True):
+    """Which run something belongs to, and whose that is."""
+
+    id: str
+    thread_id: str | None
+    """None for a stateless run."""
+    tenant: str
+    user: str
+    source: str
+
+
+class Thread(Struct, frozen=True):
+    id: str
+    tenant: str
+    owner: str
+    title: str
+    created_at: int
+    updated_at: int
+    pinned: bool = False
+    archived: bool = False
+    last_seq: int = 0
+
+
+class RunRow(Struct, frozen=True):
+    id: str
+    tenant: str
+    requested_by: str
+    source: str
+    thread_id: str
+    position: int
+    """Its place in the thread's queue."""
+    after_seq: int
+    """All of its events come after this one."""
+    model: str
+    input: UserMessage
+    context: dict[str, Any]
+    created_at: int
+    runnable: bool
+    """It has something to do. This stays set while it runs, so that a crash leaves it to be found."""
+    status: RunStatus = "queued"
+    guidance: tuple[UserMessage, ...] = ()
+    """Steering that the model has not been given yet."""
+    woken: bool = False
+    """Something that it may be waiting for has happened since its owner took it."""
+    fence: int = 0
+    """Raised with each change of owner. Every append checks it."""
+    restarts: int = 0
+    """How often it has been recovered since it last got a reply from the model."""
+    usage: Usage = Usage()
+    ending: RunCompleted | RunFailed | None = None
+    idempotency_key: str | None = None
+    request_hash: str | None = None
+    finished_at: int | None = None
+
+    @property
+    def ref(self) -> RunRef:
+        return RunRef(self.id, self.thread_id, self.tenant, self.requested_by, self.source)
+
+
+threads = Rows(tables.threads, Thread)
+runs = Rows(tables.runs, RunRow)

@@ -1,0 +1,84 @@
+"""Transactions that change tables and journals as one, and tell the rest of the process afterwards."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from sayso.events import Fact
+from sayso.ids import now_ms
+from sayso.store import events
+from sayso.store.approvals import Approval
+from sayso.store.calls import Intent
+from sayso.store.database import Database
+from sayso.store.events import StoredEvent
+from sayso.store.runs import RunRef, RunRow, runs
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Transaction:
+    """All that is gathered here takes effect if, and only if, the transaction commits."""
+
+    connection: Connection
+    now: int
+    facts: list[tuple[RunRef, Fact]] = field(default_factory=list)
+    stored: list[StoredEvent] = field(default_factory=list)
+    """The facts of durable runs with their numbers, once the work is done."""
+    woken: set[str] = field(default_factory=set)
+    noteworthy: list[Approval | Intent | RunRow] = field(default_factory=list)
+    """New approvals, calls whose outcome became unknown, and runs that failed."""
+
+    def append(self, run: RunRef, *facts: Fact) -> None:
+        self.facts += [(run, fact) for fact in facts]
+
+    def wake(self, run: RunRef) -> None:
+        """Have a durable run look at its calls again."""
+        if run.thread_id and (row := runs.find(self.connection, run.id)) and row.finished_at is None:
+            # A run that is going on may be about to pause, and must then know to look again.
+            runs.set(self.connection, run.id, runnable=True, woken=True)
+            self.woken.add(run.id)
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.read = database.read
+        self.before_commit: list[Callable[[Transaction], None]] = []
+        """Called on the writer thread, to add to each transaction."""
+        self.after_commit: list[Callable[[Transaction], None]] = []
+        """Called on the event loop, in the order of the commits."""
+
+    def transact(
+        self, work: Callable[[Transaction], T], committed: Callable[[Transaction], None] | None = None
+    ) -> asyncio.Future[T]:
+        """`work` is bound by the rules of `Database.transact`."""
+        transaction: Transaction
+
+        def run(connection: Connection) -> T:
+            nonlocal transaction
+            transaction = Transaction(connection, now_ms())
+            value = work(transaction)
+            _write_journals(transaction)
+            for extend in self.before_commit:
+                extend(transaction)
+            return value
+
+        def tell() -> None:
+            for listener in (*self.after_commit, committed):
+                if listener:
+                    listener(transaction)
+
+        return self._database.transact(run, tell)
+
+
+def _write_journals(transaction: Transaction) -> None:
+    by_thread: dict[str, list[tuple[str, Fact]]] = {}
+    for run, fact in transaction.facts:
+        if run.thread_id:
+            by_thread.setdefault(run.thread_id, []).append((run.id, fact))
+    for thread_id, facts in by_thread.items():
+        transaction.stored += events.append(transaction.connection, thread_id, facts, transaction.now)
