@@ -12,6 +12,10 @@ MODEL = "model: {provider: ollama, name: m}\n"
 MINIMAL = f"systemPrompt: Hi\n{MODEL}"
 
 
+def rule(fields):
+    return f"safety: {{approval: {{rules: [{{tool: refund, {fields}}}]}}}}"
+
+
 @pytest.fixture
 def load(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -104,6 +108,27 @@ def test_yaml_that_is_broken_or_without_bound_is_refused(text, cause):
         ("output: {structured: 'false'}", "output.structured: must be true or false"),
         ("output: {structured: true}", "output.schema: is required"),
         ("output: {structured: false, schema: {}}", "output.schema: is an unknown key"),
+        (rule("action: aks"), "safety.approval.rules[0].action: must be 'allow', 'ask' or 'deny'"),
+        (rule("action: ask, when: 'args.amount >'"), "rules[0].when: is not valid CEL"),
+        (rule("action: ask, when: 'arg.amount > 1'"), "undeclared reference to 'arg"),
+        (rule("action: ask, when: user"), "rules[0].when: must be true or false"),
+        (rule("action: ask, approvers: [finance]"), "approvers[0]: must be role:NAME or user:NAME"),
+        (rule("action: ask, approvers: []"), "approvers: must not be empty"),
+        (rule("action: ask, approvers: ['user:a'], quorum: 2"), "quorum: can never be reached"),
+        (rule("action: allow, quorum: 2"), "quorum: has no effect unless action is ask"),
+        (
+            rule("action: ask, when: args.n > 5, examples: {match: [{n: 6}, {n: 5}]}"),
+            "example 2 under match does not",
+        ),
+        (rule("action: ask, when: args.n > 5, examples: {noMatch: [{m: 5}]}"), "noMatch cannot be evaluated"),
+        ("auth: {keys: [{key: short, user: a}]}", "auth.keys[0].key: must be at least 8"),
+        ("auth: {keys: [{key: long-enough, user: anonymous}]}", "auth.keys[0].user: must not be anonymous"),
+        ("auth: {keys: [{key: long-enough, user: a}, {key: long-enough, user: b}]}", "same key twice"),
+        ("auth: {oidc: {issuer: 'https://a', audience: b, algorithms: [HS256]}}", "algorithms[0]: must be"),
+        (
+            "notifications: [{events: [run_failed], webhook: 'https://a'}]",
+            "notifications[0].secret: is required",
+        ),
         ("evals: {}", "evals.dir: is required"),
         ("acs: {agentId: x}", "acs: an outside policy service is not supported"),
         ("tools: []", "mcpTools"),

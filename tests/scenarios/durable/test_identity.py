@@ -1,0 +1,356 @@
+"""Who is asking: keys, tokens, roles and tenants."""
+
+import asyncio
+import base64
+import hmac
+import json
+import re
+import time
+
+import jwt
+import pytest
+from aiohttp import web
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+
+from tests.support.api import key, key_of
+from tests.support.model import call, calls, says
+from tests.support.server import gated
+from tests.support.stream import user
+
+EVERY_ROLE = ("user", "approver", "auditor", "admin")
+PEOPLE = [
+    key("uma", "user"),
+    key("uli", "user"),
+    key("abe", "approver"),
+    key("aud", "auditor"),
+    key("ada", "admin"),
+    key("bot", "mcp"),
+    # The same name in another tenant is another person.
+    {**key("uma", *EVERY_ROLE, tenant="other"), "key": key_of("stranger")},
+]
+
+
+class Issuer:
+    def __init__(self):
+        self.keys = {
+            "rsa": rsa.generate_private_key(65537, 2048),
+            "ec": ec.generate_private_key(ec.SECP256R1()),
+        }
+        self.fetches, self.is_down = 0, False
+
+    async def discovery(self, _):
+        return web.json_response({"issuer": self.url, "jwks_uri": f"{self.url}/keys"})
+
+    async def published_keys(self, _):
+        self.fetches += 1
+        if self.is_down:
+            raise web.HTTPBadGateway
+        listed = [
+            jwt.get_algorithm_by_name(_algorithm_for(private)).to_jwk(private.public_key(), as_dict=True)
+            | {"kid": name}
+            for name, private in self.keys.items()
+        ]
+        return web.json_response({"keys": listed})
+
+    def claims(self, **changes):
+        usual = {"iss": self.url, "aud": "sayso", "exp": time.time() + 600, "sub": "olga", "org": "acme"}
+        claims = {**usual, "realm": {"roles": ["user"]}, **changes}
+        return {name: value for name, value in claims.items() if value is not None}
+
+    def token(self, kid="rsa", signed_with=None, algorithm=None, **changes):
+        private = signed_with or self.keys[kid]
+        return jwt.encode(self.claims(**changes), private, algorithm or _algorithm_for(private), {"kid": kid})
+
+
+def _algorithm_for(private):
+    return "RS256" if isinstance(private, rsa.RSAPrivateKey) else "ES256"
+
+
+@pytest.fixture(scope="module")
+async def issuer():
+    issuer, app = Issuer(), web.Application()
+    app.router.add_get("/.well-known/openid-configuration", issuer.discovery)
+    app.router.add_get("/keys", issuer.published_keys)
+    await (runner := web.AppRunner(app)).setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    issuer.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+    yield issuer
+    await runner.cleanup()
+
+
+@pytest.fixture(scope="module")
+async def sayso(start_shared, shared_shop, issuer):
+    oidc = {"issuer": issuer.url, "audience": "sayso", "tenantClaim": "org", "rolesClaim": "realm.roles"}
+    return await start_shared(
+        mcpTools=[shared_shop.config()],
+        safety=gated("refund"),
+        auth={"keys": PEOPLE, "oidc": {**oidc, "algorithms": ["RS256", "ES256"]}},
+        server={"heartbeat": "200ms"},
+    )
+
+
+@pytest.fixture
+def person(sayso):
+    return lambda name: sayso.client(key_of(name))
+
+
+@pytest.fixture
+async def operations(sayso):
+    """Every method and path of the API, from its own document."""
+    _, document = await sayso.get("/openapi.json")
+    found = [
+        (method.upper(), path.removeprefix("/api/v1"))
+        for path, item in document["paths"].items()
+        for method in item
+    ]
+    assert len(found) >= 20
+    return found
+
+
+async def waiting_run(client, model, order=7):
+    model.script(calls(call("refund", order=order)))
+    run = await client.start()
+    return run, await run.approval()
+
+
+async def test_the_openapi_document_is_whole(sayso):
+    response = await sayso.request("GET", "/openapi.json")
+    document = await response.json()
+
+    references = set(re.findall(r'"#/components/schemas/([^"]+)"', await response.text()))
+    assert references <= set(document["components"]["schemas"]) and "Approval" in references
+    assert all(path.startswith("/api/v1/") for path in document["paths"])
+    assert "inputHash" in document["components"]["schemas"]["NewDecision"]["properties"]
+
+
+@pytest.mark.parametrize(
+    "credential", [None, "Bearer", "Bearer wrong-key", "Bearer sayso_wrong", f"Basic {key_of('ada')}"]
+)
+async def test_every_route_needs_a_credential(sayso, operations, credential):
+    headers = {"Authorization": credential} if credential else {}
+
+    for method, path in [*((method, f"/api/v1{path}") for method, path in operations), ("POST", "/invoke")]:
+        response = await sayso.request(method, re.sub(r"{\w+}", "x", path), headers=headers)
+        assert (response.status, (await response.json())["code"]) == (401, "unauthenticated"), (method, path)
+        assert response.headers["WWW-Authenticate"] == "Bearer"
+    assert (await sayso.get("/ready"))[0] == 200
+
+
+async def test_no_route_gives_or_changes_anything_of_another_tenants(person, model, shop, operations):
+    uma, stranger = person("uma"), person("stranger")
+    async with stranger.stream("/events") as overheard:
+        done, record = await waiting_run(uma, model, order=1)
+        model.script(says("Done."))
+        await uma.approve(record, remember=True)
+        await done.finished()
+        run, record = await waiting_run(uma, model)
+        own, _ = await waiting_run(stranger, model)
+        await overheard.until("run_paused", runId=own.id)
+    ids = {"run_id": run.id, "thread_id": run.thread_id, "approval_id": record["id"]}
+    ids |= {
+        "call_id": (await uma.items("/calls"))[0]["id"],
+        "grant_id": (await uma.items("/grants"))[0]["id"],
+    }
+    secrets = [*ids.values(), done.id, "acme"]
+    before = [await uma.get(path) for path in ("/runs", "/threads", "/approvals", "/calls", "/grants")]
+    seen = [json.dumps(overheard.seen)]
+
+    for method, template in operations:
+        # A route with a new kind of id fails here until the test makes one of those too.
+        path = template.format(**ids)
+        if path != template:
+            assert (await stranger.send(method, path, {"decision": "approve"})).problem == (
+                404,
+                "not_found",
+            ), path
+        elif method == "POST":
+            assert (await stranger.send(method, path, {"input": "x", "threadId": run.thread_id})).status in (
+                404,
+                422,
+            )
+        elif path != "/events":
+            for query in ("", f"?runId={run.id}&threadId={run.thread_id}", f"?runId={done.id}"):
+                seen.append(json.dumps(await stranger.get(path + query)))
+
+    assert [secret for secret in secrets if secret in "".join(seen)] == []
+    assert own.id in "".join(seen[1:])
+    assert [
+        await uma.get(path) for path in ("/runs", "/threads", "/approvals", "/calls", "/grants")
+    ] == before
+    assert shop.refunds == [1]
+
+
+async def test_what_each_role_may_do(person, model):
+    run, record = await waiting_run(person("uma"), model)
+    thread, approval = f"/threads/{run.thread_id}", f"/approvals/{record['id']}"
+    attempts = [("GET", thread), ("GET", f"/runs/{run.id}"), ("PATCH", thread), ("GET", approval)]
+    attempts += [("GET", "/runs"), ("GET", "/approvals"), ("GET", "/calls"), ("POST", "/runs")]
+    expected = {
+        "uma": [200, 200, 200, 200, 200, 200, 200, 422],
+        "ada": [200, 200, 200, 200, 200, 200, 200, 422],
+        "uli": [404, 404, 404, 404, 200, 200, 200, 422],
+        "abe": [200, 200, 403, 200, 403, 200, 200, 403],
+        "aud": [404, 404, 404, 200, 403, 200, 200, 403],
+        "bot": [404, 404, 404, 404, 403, 403, 403, 403],
+    }
+
+    assert {
+        name: [(await person(name).send(*one)).status for one in attempts] for name in expected
+    } == expected
+    for path in ("/runs", "/threads", "/approvals", "/calls", "/grants"):
+        assert await person("uli").items(path) == []
+    assert (await person("abe").send("POST", f"/runs/{run.id}/cancel")).problem == (403, "not_owner")
+    refused = await person("abe").server.request(
+        "POST", "/invoke", json={"messages": [user("x")]}, headers=person("abe").headers
+    )
+    assert refused.status == 403
+
+
+async def test_an_approver_reads_a_thread_only_while_it_waits(person, model):
+    abe = person("abe")
+    async with abe.stream("/events") as inbox, person("uli").stream("/events") as bystander:
+        run, record = await waiting_run(person("uma"), model)
+        await inbox.until("tool_approval_requested", approvalId=record["id"])
+        model.script(says("Done."), says("Mine."))
+        async with abe.stream(f"/threads/{run.thread_id}/events") as reading:
+            await abe.deny(record)
+            await reading.rest()
+        await run.finished()
+        await bystander.until("final", runId=(await person("uli").start()).id)
+
+    assert (await abe.send("GET", f"/threads/{run.thread_id}")).status == 404
+    assert run.id not in json.dumps(bystander.seen)
+
+
+async def test_only_an_approver_resolves_a_call(person, model, shop):
+    model.script(calls(call("refund", order=1, crash=True)), says("Unknown."))
+    run = await person("uma").start()
+    await person("uma").approve(await run.approval())
+    await run.finished()
+    [unknown] = await person("aud").items("/calls?status=outcome_unknown")
+
+    statuses = {
+        name: (
+            await person(name).send("POST", f"/calls/{unknown['id']}/resolve", {"outcome": "happened"})
+        ).status
+        for name in ("uli", "uma", "aud", "abe")
+    }
+
+    assert statuses == {"uli": 404, "uma": 403, "aud": 403, "abe": 200}
+
+
+async def test_the_admin_key_is_made_once_kept_private_and_can_be_replaced(start):
+    sayso = await start()
+    path = sayso.folder / ".sayso" / "admin.key"
+    generated = sayso.admin
+    assert path.stat().st_mode & 0o777 == 0o600
+
+    await sayso.kill_and_restart()
+    assert await generated.get("/me") == {"user": "admin", "tenant": "default", "roles": ["admin"]}
+    sayso.env["SAYSO_ADMIN_KEY"] = "from-the-environment"
+    await sayso.kill_and_restart()
+
+    assert (await generated.send("GET", "/me")).status == 401
+    assert (await sayso.client("from-the-environment").get("/me"))["user"] == "admin"
+
+
+async def test_without_an_auth_block_only_invoke_is_open_and_anonymous_cannot_meet_named_terms(
+    start, model, shop
+):
+    rules = [{"tool": "refund", "action": "ask", "approvers": ["user:admin"]}]
+    sayso = await start(mcpTools=[shop.config()], safety={"approval": {"rules": rules}})
+    model.script(calls(call("refund", order=1)), says("Done."))
+
+    paused = await sayso.invoke("Go", headers={"Authorization": "Bearer meant-for-a-proxy"})
+    assert (await sayso.get("/api/v1/approvals"))[0] == 401
+    again = await sayso.invoke(paused.approved())
+    assert (again.names[-1], shop.ledger) == ("run_paused", [])
+
+    assert (await sayso.admin.approve({"id": paused.approval_ids[0]}))["requestedBy"] == "anonymous"
+    assert (await sayso.invoke(again.approved())).final and shop.refunds == [1]
+
+
+@pytest.mark.parametrize("headers", [{"Origin": "https://evil.example"}, {"Host": "evil.example"}])
+async def test_a_foreign_origin_or_host_is_refused_even_with_a_key(person, headers):
+    assert (await person("ada").send("GET", "/me", headers=headers)).problem[0] == 403
+
+
+@pytest.mark.parametrize("kid", ["rsa", "ec"])
+async def test_a_token_gives_its_user_tenant_and_roles(sayso, issuer, kid):
+    me = await sayso.client(issuer.token(kid, realm={"roles": ["approver", "finance"]})).get("/me")
+
+    assert me == {"user": "olga", "tenant": "acme", "roles": ["approver", "finance"]}
+
+
+def unsigned(issuer, algorithm, secret=None):
+    def encode(data):
+        return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+
+    signed = ".".join(
+        encode(json.dumps(part).encode()) for part in ({"alg": algorithm, "kid": "rsa"}, issuer.claims())
+    )
+    return f"{signed}.{encode(hmac.digest(secret, signed.encode(), 'sha256')) if secret else ''}"
+
+
+async def test_a_token_that_is_wrong_in_any_one_way_is_refused(sayso, issuer):
+    public = (
+        issuer.keys["rsa"]
+        .public_key()
+        .public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
+    )
+    wrong = {
+        "issuer": issuer.token(iss="https://other.example"),
+        "audience": issuer.token(aud="other"),
+        "no audience": issuer.token(aud=None),
+        "expired": issuer.token(exp=time.time() - 60),
+        "no expiry": issuer.token(exp=None),
+        "not yet valid": issuer.token(nbf=time.time() + 600),
+        "no tenant": issuer.token(org=None),
+        "tenant of another type": issuer.token(org=["acme"]),
+        "no user": issuer.token(sub=None),
+        "reserved user": issuer.token(sub="anonymous"),
+        "another key": issuer.token(signed_with=rsa.generate_private_key(65537, 2048)),
+        "a key of another kind": issuer.token("rsa", signed_with=issuer.keys["ec"]),
+        "an algorithm that is not listed": issuer.token(algorithm="RS512"),
+        "no algorithm": unsigned(issuer, "none"),
+        "the public key as a shared secret": unsigned(issuer, "HS256", public),
+        "an algorithm of another type": unsigned(issuer, ["RS256"]),
+        "no token": "a.b.c",
+    }
+
+    statuses = {
+        fault: (await sayso.client(token).send("GET", "/me")).status for fault, token in wrong.items()
+    }
+
+    assert statuses == dict.fromkeys(wrong, 401)
+
+
+async def test_keys_rotate_unknown_ones_do_not_flood_the_issuer_and_its_outage_is_503(sayso, issuer):
+    async def status(token):
+        return (await sayso.client(token).send("GET", "/me")).status
+
+    old = issuer.token("ec")
+    assert await status(old) == 200
+    issuer.keys["new"] = issuer.keys.pop("ec")
+    assert (await status(issuer.token("new")), await status(old)) == (200, 401)
+
+    fetches, forged = (
+        issuer.fetches,
+        [issuer.token(f"k{n}", signed_with=issuer.keys["new"]) for n in range(30)],
+    )
+    assert set(await asyncio.gather(*map(status, forged))) == {401}
+    assert issuer.fetches - fetches <= 2
+
+    issuer.is_down = True
+    assert (await status(forged[0]), await status(issuer.token("new"))) == (503, 200)
+    issuer.is_down, issuer.keys["ec"] = False, issuer.keys["new"]
+
+
+async def test_a_stream_ends_when_its_token_expires(sayso, issuer):
+    client = sayso.client(issuer.token(exp=time.time() - 2))
+
+    async with client.stream("/events") as stream:
+        assert await stream.rest() == []
+
+    assert (await client.send("GET", "/me")).status == 401
