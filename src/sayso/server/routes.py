@@ -16,6 +16,7 @@ from sayso.server import problems
 from sayso.server.api import approvals, calls, grants, overview, runs, threads
 from sayso.server.api.exchange import Services
 from sayso.server.api.openapi import describe_api
+from sayso.server.approval_page import approval_page
 from sayso.server.auth.door import API_PREFIX, Door
 from sayso.server.auth.rate_limit import RateLimit
 from sayso.server.body import BodyTooLargeError
@@ -41,6 +42,7 @@ def create_api(services: Services, readiness: Readiness, on_loopback: bool) -> F
     api: FastAPI = FastAPI(
         routes=[
             Route("/invoke", InvokeEndpoint(services.agent, services.max_body_bytes), methods=["POST"]),
+            Route("/approvals/{approval_id}", approval_page),
             Route("/health", _health),
             Route("/ready", readiness.respond),
             Route("/openapi.json", lambda _: json_response(document())),
