@@ -8,17 +8,14 @@ from pathlib import Path
 
 from sayso.config.auth_settings import check_key
 from sayso.errors import ConfigError, StartupError
-from sayso.store import keys
 
 ADMIN_KEY_FILE = "admin.key"
 
 
 def prepare_data_dir(configured: Path | None, config_path: Path) -> Path:
     """Create the folder if need be: the configured one, else one beside the config, else the user's."""
-    config_path = config_path.absolute()
-    candidates = [configured] if configured else [config_path.parent / ".sayso", _user_folder(config_path)]
     failures = []
-    for folder in candidates:
+    for folder in _candidates(configured, config_path):
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -30,6 +27,17 @@ def prepare_data_dir(configured: Path | None, config_path: Path) -> Path:
     raise StartupError(
         f"cannot keep data in {' or in '.join(failures)}. Set SAYSO_DATA_DIR to a writable folder."
     )
+
+
+def find_data_dir(configured: Path | None, config_path: Path) -> Path:
+    """The folder that `prepare_data_dir` gave, or else the first that it would try. Creates nothing."""
+    candidates = _candidates(configured, config_path)
+    return next((folder for folder in candidates if os.access(folder, os.W_OK | os.X_OK)), candidates[0])
+
+
+def _candidates(configured: Path | None, config_path: Path) -> list[Path]:
+    config_path = config_path.absolute()
+    return [configured] if configured else [config_path.parent / ".sayso", _user_folder(config_path)]
 
 
 def _user_folder(config_path: Path) -> Path:
@@ -55,6 +63,9 @@ def admin_key(data_dir: Path) -> str:
     """The one in the folder, which is made on first use."""
     path = data_dir / ADMIN_KEY_FILE
     if not path.exists():
+        # It brings SQLAlchemy along, which a command that only looks for the folder has no use for.
+        from sayso.store import keys
+
         # Linked into place only when whole, so that neither a crash nor a race can leave half a key.
         with tempfile.NamedTemporaryFile("w", dir=data_dir) as draft, suppress(FileExistsError):
             draft.write(f"{keys.generate()}\n")
