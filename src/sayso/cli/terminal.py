@@ -25,6 +25,10 @@ def revealed(text: str) -> str:
     return "".join(char if _is_visible(char) else _escaped(char) for char in text)
 
 
+def preview(text: str, chars: int) -> str:
+    return revealed(text[:chars].replace("\n", " ")) + ("…" if len(text) > chars else "")
+
+
 def complain(message: str) -> None:
     print(inert(redact(message)), file=sys.stderr)
 
