@@ -13,7 +13,7 @@ run: .venv/.installed
 	@cd examples/refund-desk && LOG_LEVEL=$${LOG_LEVEL:-warn} exec "$(BIN)/sayso" serve
 
 chat: .venv/.installed
-	@"$(BIN)/sayso" chat
+	@cd examples/refund-desk && exec "$(BIN)/sayso" chat $(ARGS)
 
 test: .venv/.installed tests/node/node_modules/.installed
 	"$(BIN)/pytest" -n 3 --dist loadfile $(ARGS)

@@ -124,6 +124,8 @@ async def test_check_reports_every_fault_and_exits_1(tmp_path, model, shop):
 
 
 async def test_chat_without_a_server_says_what_to_do():
-    finished = await run_sayso("chat", "--url", f"http://127.0.0.1:{free_port()}")
+    finished = await run_sayso(
+        "chat", "--url", f"http://127.0.0.1:{free_port()}", env={"SAYSO_KEY": "some-key"}
+    )
 
     assert finished.code == 2 and "sayso serve" in finished.stderr

@@ -1,11 +1,16 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+"""The command line. Each command imports what is heavy when it runs, so that `--help` is instant."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sayso import __version__
+from sayso.cli import approvals, calls, keys, policy
+from sayso.cli.options import ConfigOption, UrlOption
+from sayso.cli.terminal import complain
+from sayso.errors import SaysoError
 
 app = typer.Typer(
     help="A self-hosted agent server whose tools run only on somebody's say-so.",
@@ -14,6 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for group in (approvals, calls, keys, policy):
+    app.add_typer(group.app)
 
 ConfigFile = Annotated[
     Path | None,
@@ -61,14 +68,14 @@ def run(config: Annotated[Path, typer.Option(help="The YAML file.", readable=Fal
 
 @app.command()
 def chat(
-    url: Annotated[
-        str | None, typer.Option(help="The server. Default: SAYSO_URL, else the local one.")
-    ] = None,
+    thread: Annotated[str | None, typer.Option(metavar="ID", help="Carry on this conversation.")] = None,
+    url: UrlOption = None,
+    config: ConfigOption = None,
 ) -> None:
     """Talk to a running server, and decide on its tool calls."""
     from sayso.cli.chat import chat_command
 
-    raise typer.Exit(chat_command(url))
+    chat_command(url, config, thread)
 
 
 @app.command()
@@ -82,5 +89,20 @@ def check(
     raise typer.Exit(check_command(file, as_json))
 
 
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The copy to make.", readable=False)],
+    config: ConfigOption = None,
+) -> None:
+    """Copy the database, even while the server runs."""
+    from sayso.cli.backup import backup_command
+
+    backup_command(file, config)
+
+
 def main() -> None:
-    app()
+    try:
+        app()
+    except SaysoError as error:
+        complain(f"sayso: {error}")
+        sys.exit(2)

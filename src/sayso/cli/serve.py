@@ -3,17 +3,17 @@
 import asyncio
 import gc
 import os
-import shlex
 import signal
 import socket
 import sys
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 
 import uvloop
 
-from sayso import jsontext
 from sayso.cli import startup
+from sayso.cli.greeting import greeting
 from sayso.cli.terminal import complain
 from sayso.config.environment import Environment, find_config, read_port
 from sayso.config.loader import Config
@@ -69,13 +69,12 @@ async def _serve(config: Config, environment: Environment, reserved: socket.sock
         await stop.wait()
         await server.drain()
 
+    greet = partial(_greet, config, environment, host, port)
     draining = asyncio.create_task(drain_on_stop())
     # What exists now lives as long as the process, so the collector need never look at it again.
     gc.freeze()
     try:
-        await listener.serve(
-            server.api, reserved, lambda: _greet(config, host, port), stop, environment.shutdown_timeout
-        )
+        await listener.serve(server.api, reserved, greet, stop, environment.shutdown_timeout)
     finally:
         stop.set()
         await draining
@@ -89,23 +88,12 @@ async def _serve(config: Config, environment: Environment, reserved: socket.sock
     return 0
 
 
-def _greet(config: Config, host: str, port: int) -> None:
+def _greet(config: Config, environment: Environment, host: str, port: int) -> None:
     log.info("configurable-agent listening", port=port, host=host)
     if not is_loopback(host) and config.settings.auth is None:
         log.warning("/invoke has no authentication: whoever can reach this port can use and approve tools")
-    url = _url_of(host, port)
-    starters = config.settings.agent.starters
-    if not (starters or sys.stdout.isatty()):
-        return
-    body = jsontext.dumps({"messages": [{"role": "user", "content": (starters or ["What can you do?"])[0]}]})
-    program = Path(sys.argv[0]).absolute()
-    command = [sys.executable, "-m", "sayso"] if program.suffix == ".py" else [str(program)]
-    _say(
-        f"\nSayso is ready at {url}. Ctrl-C stops it.\n"
-        "In another terminal, talk to the agent and approve its calls:"
-        f"\n\n  {shlex.join([*command, 'chat', '--url', url])}\n\nOr watch the raw event stream:"
-        f"\n\n  curl -N {shlex.quote(f'{url}/invoke')} -d {shlex.quote(body)}\n"
-    )
+    if config.settings.agent.starters or sys.stdout.isatty():
+        _say(greeting(config, environment, _url_of(host, port)))
 
 
 def _url_of(host: str, port: int) -> str:
