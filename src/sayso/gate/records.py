@@ -23,6 +23,10 @@ def current(transaction: Transaction, tenant: str, approval_id: str) -> Approval
     approval = approvals.find(transaction.connection, approval_id)
     if approval is None or approval.tenant != tenant:
         return None
+    return _expire_if_due(transaction, approval)
+
+
+def _expire_if_due(transaction: Transaction, approval: Approval) -> Approval:
     if approval.status_at(transaction.now) != approval.status:
         return close(transaction, approval, "expired")
     return approval
@@ -47,7 +51,8 @@ def close(
 
 def revoke_all(transaction: Transaction, run_id: str, decision: Decision | None = None) -> None:
     for approval in approvals.where(transaction.connection, approvals.c.run_id == run_id):
-        if approval.status in OPEN:
+        # One whose time is up is already shown as expired, and has to stay so.
+        if _expire_if_due(transaction, approval).status in OPEN:
             close(transaction, approval, "revoked", decision)
 
 
