@@ -30,15 +30,22 @@ def table(comparisons: Sequence[Comparison]) -> str:
 
 def conditions(contenders: Sequence[Contender], rounds: int, warm_up_factor: float) -> str:
     caveat = ", which is too short for a JIT and flatters Sayso" if warm_up_factor < 1 else ""
+    warm_up = f"warm-up factor {warm_up_factor:g}{caveat}"
+    lines = [
+        f"- Per run: median (lowest to highest) of {rounds} rounds; {warm_up}",
+        machine(),
+        *(f"- {contender.name}: {contender.versions()}" for contender in contenders),
+    ]
+    return "\n".join(lines)
+
+
+def machine() -> str:
     memory = f"{psutil.virtual_memory().total / 2**30:.0f} GiB"
     system = f"{platform.system()} {platform.machine()}"
-    lines = [
-        f"Per run: median (lowest to highest) of {rounds} rounds; warm-up factor {warm_up_factor:g}{caveat}",
-        f"Machine: {_processor()}, {os.cpu_count()} cores, {memory}, {system}",
-        f"Load average at the end: {os.getloadavg()[0]:.1f}",
-        *(f"{contender.name}: {contender.versions()}" for contender in contenders),
-    ]
-    return "\n".join(f"- {line}" for line in lines)
+    return (
+        f"- Machine: {_processor()}, {os.cpu_count()} cores, {memory}, {system}\n"
+        f"- Load average at the end: {os.getloadavg()[0]:.1f}"
+    )
 
 
 def _cells(comparison: Comparison) -> list[str]:

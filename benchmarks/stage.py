@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from benchmarks.contenders.base import Agent, Contender, Endpoint
 from benchmarks.processes import serving
+from benchmarks.scratch import scratch_folder
 from tests.support.shop import Shop
 
 _HERE = Path(__file__).parent
@@ -26,8 +26,7 @@ class Entrant:
 @asynccontextmanager
 async def staged(contenders: Sequence[Contender]) -> AsyncIterator[list[Entrant]]:
     async with AsyncExitStack() as stack:
-        # The system's temporary folder is often in memory, where a synchronous commit would be free.
-        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="scratch-", dir=_HERE)))
+        scratch = stack.enter_context(scratch_folder())
         model_command = [sys.executable, "-m", "benchmarks.model"]
         model = await stack.enter_async_context(serving(model_command, _HERE.parent))
         entrants = []
