@@ -107,7 +107,7 @@ async def open_server(
         feed = Feed(store)
         supervisor = Supervisor(agent, feed)
         for chore in (
-            keep_house(store, supervisor, settings.storage.retention),
+            keep_house(agent, supervisor),
             deliver_forever(store, channels),
         ):
             resources.callback(asyncio.create_task(chore).cancel)

@@ -10,6 +10,7 @@ from sayso import jsontext
 
 _TEXT_VARIABLES = ("tool", "server", "user", "tenant", "source")
 _MAX_INT = 2**63
+_MAX_VALUES = 10_000
 
 
 class InvalidExpressionError(ValueError):
@@ -48,6 +49,9 @@ class Expression:
 
     def _evaluate(self, variables: Mapping[str, Any]) -> Any:
         """CEL has only 64-bit numbers. So the answer counts only if rounding either way gives the same."""
+        # Judging runs where others wait for it, so its cost must be bounded.
+        if _has_too_many_values(dict(variables)):
+            return None
         try:
             below, above = (_for_cel(dict(variables), direction) for direction in (-math.inf, math.inf))
             value = self._run(below)
@@ -71,6 +75,18 @@ def _environment() -> Any:
     return new_environment(variables=variables, extensions=[ext_strings.ExtStrings()])
 
 
+def _has_too_many_values(root: dict[str, Any]) -> bool:
+    count = 0
+    unopened: list[Any] = [root]
+    while unopened:
+        container = unopened.pop()
+        if (count := count + len(container)) > _MAX_VALUES:
+            return True
+        items = container.values() if isinstance(container, dict) else container
+        unopened += [item for item in items if isinstance(item, dict | list)]
+    return False
+
+
 def _for_cel(value: Any, direction: float) -> Any:
     if isinstance(value, dict):
         return {_for_cel(key, direction): _for_cel(item, direction) for key, item in value.items()}
@@ -79,7 +95,7 @@ def _for_cel(value: Any, direction: float) -> Any:
     # The library ends a string at NUL, so a rule would judge less than the tool gets.
     if isinstance(value, str) and "\0" in value:
         raise _NotRepresentableError
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+    if not isinstance(value, int | float | Decimal) or (isinstance(value, int) and abs(value) < _MAX_INT):
         return value
     exact = Decimal(str(value))
     # 7.0 and 7 are the same call, so they must get the same verdict.

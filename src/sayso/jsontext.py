@@ -85,6 +85,8 @@ def canonical(value: Any) -> str:
 
 def spell_number(number: int | float | Decimal) -> str:
     """Lay a number out as JavaScript does (`7.0` is `7`, `1e21` is `1e+21`), but never round it."""
+    if isinstance(number, int) and abs(number) < 10**21:
+        return str(number)
     negative, digit_values, exponent = Decimal(str(number)).as_tuple()
     if not isinstance(exponent, int):
         return str(Decimal(number))

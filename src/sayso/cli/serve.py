@@ -24,6 +24,8 @@ from sayso.telemetry.logs import flush_logs, log
 
 
 def serve_command(file: Path | None, host: str | None, port: int | None) -> int:
+    # Loading makes little garbage and many objects, and collecting among them takes a fifth of the start.
+    gc.disable()
     startup.start_logging()
     path = file
     try:
@@ -73,6 +75,7 @@ async def _serve(config: Config, environment: Environment, reserved: socket.sock
     draining = asyncio.create_task(drain_on_stop())
     # What exists now lives as long as the process, so the collector need never look at it again.
     gc.freeze()
+    gc.enable()
     try:
         await listener.serve(server.api, reserved, greet, stop, environment.shutdown_timeout)
     finally:

@@ -219,6 +219,13 @@ class Settings(Section):
     notifications: list[NotificationSettings] = Field(default_factory=list)
     evals: EvalsSettings | None = None
 
+    @model_validator(mode="after")
+    def _check_one_secret_for_each_webhook(self) -> Self:
+        secrets: dict[str | None, str | None] = {}
+        if any(secrets.setdefault(one.webhook, one.secret) != one.secret for one in self.notifications):
+            raise KeyProblemError("notifications", "has the same webhook with two secrets. Give it one")
+        return self
+
     @model_validator(mode="before")
     @classmethod
     def _complete_model_names(cls, document: Any) -> Any:

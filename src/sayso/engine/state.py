@@ -2,10 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from sayso import events
 from sayso.engine.sizes import estimate_tokens
-from sayso.messages import Answer, Message, Reply, ToolCall, ToolMessage, ToolResult, Usage, UserMessage
+from sayso.messages import (
+    Answer,
+    File,
+    Message,
+    Reply,
+    Text,
+    ToolCall,
+    ToolMessage,
+    ToolResult,
+    Usage,
+    UserMessage,
+)
 
 
 @dataclass(slots=True)
@@ -86,6 +98,8 @@ class RunState:
                 self._add(message)
                 self.reply = None
                 self.repairs += 1
+            case events.RunFailed(_, _, details) if self.steps == 0 and _blames_the_request(details or {}):
+                self._leave_out_latest_files()
             case events.CompactionFinished():
                 self.messages[: fact.dropped_count] = [fact.summary]
                 self.estimated_tokens = estimate_tokens(self.messages)
@@ -106,9 +120,24 @@ class RunState:
             self.sizes_after_compaction.append(self.measurement)
         self.steps += 1
 
+    def _leave_out_latest_files(self) -> None:
+        """They may be what the provider refused, and it would then refuse every later turn too."""
+        note = Text("[A file was left out here, because the model's provider refused the message.]")
+        for index in reversed(range(len(self.messages))):
+            if not isinstance(message := self.messages[index], UserMessage):
+                break
+            parts = (note if isinstance(part, File) else part for part in message.parts)
+            self.messages[index] = UserMessage(tuple(parts))
+        self.estimated_tokens = estimate_tokens(self.messages)
+
     def _close_step_if_answered(self) -> None:
         answers = [Answer(entry.call, entry.result) for entry in self._step_calls.values() if entry.result]
         if len(answers) == len(self._step_calls):
             self._add(ToolMessage(tuple(answers)))
             self._step_calls = {}
             self.reply = None
+
+
+def _blames_the_request(details: dict[str, Any]) -> bool:
+    is_unsupported = details.get("name") == "AI_UnsupportedFunctionalityError"
+    return is_unsupported or details.get("statusCode") in (400, 413, 415, 422)

@@ -53,6 +53,8 @@ def decide(
         return records.close(
             transaction, approval, "denied", _decision(transaction, caller, approval, "deny", vote.reason)
         )
+    if vote.remember and approval.terms:
+        raise grants.not_allowed()
     if vote.args is not None and is_edit:
         approval = _edit(transaction, approval, vote.args, policy, tools)
     return _approve(transaction, caller, approval, vote, is_edit)

@@ -71,6 +71,12 @@ class Dispatcher:
             contender.done.set()
         return await self._result_of(outcome) if isinstance(outcome, Intent) else outcome
 
+    def is_abandoned(self, intent: Intent) -> bool:
+        """Whether nobody will ever record a reply for this running call. For the writer thread."""
+        if intent.owner != self._presence.id:
+            return not self._presence.is_alive(intent.owner)
+        return not any(one.won and one.won.id == intent.id for one in tuple(self._contenders))
+
     def _write_intent(self, transaction: Transaction, origin: Origin, call: ToolCall, order: Order) -> Intent:
         run = origin.run
         intent = Intent(
@@ -127,8 +133,5 @@ class Dispatcher:
 
     def _reread(self, transaction: Transaction, seen: Intent) -> Intent:
         intent = calls.find(transaction.connection, seen.id) or seen
-        if intent.status != "running" or (intent.owner, intent.run_id) != (seen.owner, seen.run_id):
-            return intent
-        # A sender in this process has been waited for, so it has recorded all that it ever will.
-        is_coming = intent.owner != self._presence.id and self._presence.is_alive(intent.owner)
-        return intent if is_coming else outcomes.give_up_on(transaction, intent)
+        is_lost = intent.status == "running" and self.is_abandoned(intent)
+        return outcomes.give_up_on(transaction, intent) if is_lost else intent

@@ -57,6 +57,5 @@ def is_named(caller: Caller, approval: Approval) -> bool:
 
 
 def _is_approver(caller: Caller, approval: Approval) -> bool:
-    if any(term.approvers for term in approval.terms):
-        return is_named(caller, approval)
-    return caller.has("approver")
+    has_open_term = any(not term.approvers for term in terms_of(approval))
+    return is_named(caller, approval) or (has_open_term and caller.has("approver"))

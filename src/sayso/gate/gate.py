@@ -12,7 +12,7 @@ from sayso.gate.records import Records
 from sayso.gate.signatures import Signer
 from sayso.gate.ticket import Allowed, Held, Order, Origin
 from sayso.messages import ToolCall, ToolResult
-from sayso.store.calls import OUTCOME_UNKNOWN, Intent, calls, find_unknown
+from sayso.store.calls import OUTCOME_UNKNOWN, Intent, calls, find_unanswered
 from sayso.store.grants import grants as grant_rows
 from sayso.store.presence import Presence
 from sayso.store.store import Store, Transaction
@@ -77,11 +77,12 @@ class Gate:
         return await self._send(origin, call, claim)
 
     def mark_cut_off_calls(self, transaction: Transaction, tools: Toolset) -> None:
-        def will_repeat(intent: Intent) -> bool:
+        def is_lost(intent: Intent) -> bool:
             tool = tools.get(intent.tool)
-            return bool(intent.thread_id and tool and self._may_repeat(intent, tool))
+            will_repeat = intent.thread_id and tool and self._may_repeat(intent, tool)
+            return not will_repeat and self._dispatcher.is_abandoned(intent)
 
-        outcomes.sweep(transaction, self._presence, will_repeat)
+        outcomes.sweep(transaction, is_lost)
 
     async def _send(self, origin: Origin, call: ToolCall, claim: Claim) -> Held | ToolResult:
         outcome = await self._dispatcher.send(origin, call, claim)
@@ -98,7 +99,13 @@ class Gate:
         is_spared = verdict.action == "allow" and (spec.read_only or not origin.is_durable)
         if not (is_spared or self.policy.is_retry_safe(spec)):
             same = (origin.run.tenant, spec.server, call.name, jsontext.fingerprint(call.input))
-            if earlier := find_unknown(transaction.connection, *same, since=transaction.now - _GUARDED_MS):
+            unanswered = find_unanswered(transaction.connection, *same, since=transaction.now - _GUARDED_MS)
+            lost = (
+                one
+                for one in unanswered
+                if one.status == OUTCOME_UNKNOWN or self._dispatcher.is_abandoned(one)
+            )
+            if earlier := next(lost, None):
                 why = f"{OUTCOME_UNKNOWN}: {earlier.id}"
                 verdict = replace(verdict, rule=f"{verdict.rule}, {why}" if verdict.rule else why)
                 return self._records.request(transaction, origin, call, spec, verdict)

@@ -22,10 +22,14 @@ class Scope:
     lifetime: float | None
 
 
+def not_allowed() -> RefusedError:
+    message = "This rule says who must approve each call, so the decision cannot be remembered."
+    return RefusedError("invalid", "grant_not_allowed", message)
+
+
 def make(transaction: Transaction, caller: Caller, approval: Approval, scope: Scope) -> Grant:
     if approval.terms:
-        message = "This rule says who must approve each call, so the decision cannot be remembered."
-        raise RefusedError("invalid", "grant_not_allowed", message)
+        raise not_allowed()
     if not (scope.all_threads or approval.thread_id):
         message = "This call has no thread to remember the decision for. Use the scope user."
         raise RefusedError("invalid", "grant_not_allowed", message)

@@ -11,7 +11,6 @@ from sayso.gate import results
 from sayso.gate.caller import Caller
 from sayso.messages import ToolResult
 from sayso.store.calls import OUTCOME_UNKNOWN, Intent, Resolution, calls, finish
-from sayso.store.presence import Presence
 from sayso.store.store import Transaction
 
 
@@ -30,10 +29,10 @@ def give_up_on(transaction: Transaction, intent: Intent) -> Intent:
     return record(transaction, intent, results.outcome_unknown(cause))
 
 
-def sweep(transaction: Transaction, presence: Presence, will_repeat: Callable[[Intent], bool]) -> None:
-    """Mark what a crash cut off, so that it is on the list and guarded even if nobody asks for it again."""
+def sweep(transaction: Transaction, is_lost: Callable[[Intent], bool]) -> None:
+    """Mark what was cut off, so that it is on the list and guarded even if nobody asks for it again."""
     for intent in calls.where(transaction.connection, calls.c.status == "running"):
-        if intent.owner != presence.id and not (will_repeat(intent) or presence.is_alive(intent.owner)):
+        if is_lost(intent):
             give_up_on(transaction, intent)
 
 

@@ -144,7 +144,7 @@ class Records:
         if verdict.action == "deny":
             close(transaction, approval, "revoked", wake=False)
             return results.denied_by_policy(verdict)
-        if tool.spec.definition_hash != approval.definition_hash:
+        if tool.spec.definition_hash != approval.definition_hash or set(verdict.terms) - set(approval.terms):
             return self._ask_again(transaction, origin, call, tool.spec, approval)
         approvals.set(transaction.connection, approval.id, status="consumed")
         is_edited = approval.original_args is not None
@@ -153,7 +153,7 @@ class Records:
     def _ask_again(
         self, transaction: Transaction, origin: Origin, call: ToolCall, tool: ToolSpec, approval: Approval
     ) -> Held | ToolResult:
-        """The person agreed to a tool that is no longer there in that form."""
+        """The tool is no longer what the person agreed to, or a rule now demands more than that."""
         revoked = close(transaction, approval, "revoked", wake=False)
         verdict = self._policy.judge(tool, call.input, approval.run)
         if verdict.action == "deny" or tool.input_schema.problems(call.input):

@@ -1,9 +1,10 @@
 """Intents: one row for each call, written before its tool runs and never written twice."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, update
+from sqlalchemy import Connection, bindparam, or_, update
 
 from sayso.ids import now_ms
 from sayso.messages import ToolResult
@@ -54,8 +55,8 @@ calls = Rows(tables.calls, Intent)
 _FINISH = update(tables.calls).where(
     calls.c.id == bindparam("call_id"), calls.c.run_id == bindparam("sender"), calls.c.status == "running"
 )
-_SAME_UNKNOWN = calls.all.limit(1).where(
-    calls.c.status == OUTCOME_UNKNOWN,
+_SAME_UNANSWERED = calls.all.where(
+    or_(calls.c.status == OUTCOME_UNKNOWN, calls.c.status == "running"),
     calls.c.started_at > bindparam("since"),
     *(calls.c[name] == bindparam(name) for name in ("tenant", "server", "tool", "input_hash")),
 )
@@ -69,8 +70,8 @@ def finish(connection: Connection, intent: Intent, status: str, result: ToolResu
     )
 
 
-def find_unknown(
+def find_unanswered(
     connection: Connection, tenant: str, server: str, tool: str, input_hash: str, since: int
-) -> Intent | None:
+) -> Iterator[Intent]:
     same = {"tenant": tenant, "server": server, "tool": tool, "input_hash": input_hash, "since": since}
-    return next(calls.fetch(connection, _SAME_UNKNOWN, **same), None)
+    return calls.fetch(connection, _SAME_UNANSWERED, **same)

@@ -1,5 +1,6 @@
 """Where a run's facts go."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
@@ -11,6 +12,9 @@ T = TypeVar("T")
 
 
 class Journal(Protocol):
+    news: asyncio.Event
+    """Set when somebody else has done something that a held call may be waiting for."""
+
     async def append(self, *facts: Fact) -> None: ...
 
     async def transact(self, work: Callable[[Transaction], T]) -> T:
@@ -24,6 +28,7 @@ class MemoryJournal:
     """The journal of a stateless run: facts are folded and shown, and only the tables keep anything."""
 
     def __init__(self, store: Store, run: RunRef, fold: Callable[[Fact], None], audience: Audience) -> None:
+        self.news = asyncio.Event()
         self._store = store
         self._run = run
         self._fold = fold

@@ -2,7 +2,8 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert
+from sqlalchemy import Connection, bindparam, select, update
 
 from sayso.events import RunCompleted, RunFailed
 from sayso.messages import Usage, UserMessage
@@ -72,5 +73,25 @@ class RunRow(Struct, frozen=True):
         return RunRef(self.id, self.thread_id, self.tenant, self.requested_by, self.source)
 
 
+class Lease(Struct, frozen=True):
+    """The few columns of a run that every append needs. Its input may be megabytes."""
+
+    fence: int
+    usage: Usage
+
+
 threads = Rows(tables.threads, Thread)
 runs = Rows(tables.runs, RunRow)
+
+_LEASE = select(runs.c.fence, runs.c.usage).where(runs.c.id == bindparam("id"))
+_WAKE = update(tables.runs).where(runs.c.id == bindparam("run_id"), runs.c.finished_at.is_(None))
+
+
+def lease_of(connection: Connection, run_id: str) -> Lease | None:
+    row = connection.execute(_LEASE, {"id": run_id}).first()
+    return convert(row, Lease, from_attributes=True) if row else None
+
+
+def mark_woken(connection: Connection, run_id: str) -> bool:
+    """False if the run is over. One that is going on may be about to pause, and must know to look again."""
+    return connection.execute(_WAKE, {"run_id": run_id, "runnable": True, "woken": True}).rowcount > 0

@@ -14,7 +14,7 @@ from sayso.store.approvals import Approval
 from sayso.store.calls import Intent
 from sayso.store.database import Database
 from sayso.store.events import StoredEvent
-from sayso.store.runs import RunRef, RunRow, runs
+from sayso.store.runs import RunRef, RunRow, mark_woken
 
 T = TypeVar("T")
 
@@ -37,9 +37,7 @@ class Transaction:
 
     def wake(self, run: RunRef) -> None:
         """Have a durable run look at its calls again."""
-        if run.thread_id and (row := runs.find(self.connection, run.id)) and row.finished_at is None:
-            # A run that is going on may be about to pause, and must then know to look again.
-            runs.set(self.connection, run.id, runnable=True, woken=True)
+        if run.thread_id and mark_woken(self.connection, run.id):
             self.woken.add(run.id)
 
 

@@ -65,7 +65,7 @@ approvals = Table(
     Index("approvals_by_tenant", "tenant", "id"),
     Index("approvals_by_status", "tenant", "status", "id"),
     Index("approvals_by_expiry", "status", "expires_at"),
-    Index("approvals_by_run", "run_id"),
+    Index("approvals_by_run", "run_id", "tenant", "id"),
 )
 
 calls = Table(
@@ -89,6 +89,7 @@ calls = Table(
     Column("args", JsonText),
     Column("resolution", JsonText),
     Index("calls_by_tenant", "tenant", "id"),
+    Index("calls_by_run", "run_id", "tenant", "id"),
     Index("calls_by_status", "status", "tenant", "id"),
 )
 
@@ -146,6 +147,8 @@ runs = Table(
     Index("runs_by_tenant", "tenant", "id"),
     Index("runs_by_user", "tenant", "requested_by", "id"),
     Index("runs_by_thread", "thread_id", "status"),
+    Index("runs_by_status", "tenant", "status", "id"),
+    Index("runs_in_thread", "tenant", "thread_id", "id"),
     Index("runs_by_need", "runnable"),
     Index("runs_by_key", "tenant", "requested_by", "idempotency_key", unique=True),
 )

@@ -47,6 +47,8 @@ RULES = [
     },
     {"tool": "refund", "when": "args.order == 13", "action": "deny", "reason": "Never order 13."},
     {"tool": "refund", "when": "args.order == 14", "action": "ask", "expiresIn": "1s"},
+    {"tool": "refund", "when": "args.order == 15", "action": "ask", "quorum": 2},
+    {"tool": "refund", "when": "args.order == 15", "action": "ask", "approvers": ["user:lee"]},
     {"tool": "void", "action": "ask", "selfApproval": False},
 ]
 SAFETY = {"approval": {"rules": RULES}}
@@ -215,36 +217,60 @@ async def test_an_expiry_wakes_the_run_with_nobody_asking(desk, model, shop):
 
 
 @pytest.mark.parametrize("fate", ["revoked", "expired"])
-async def test_an_approved_record_can_still_be_revoked_or_expire_before_it_is_used(desk, model, shop, fate):
-    model.script(
-        calls(
-            call("lookup", order=1, seconds=2),
-            call("refund", order=14 if fate == "expired" else 7, cents=100),
-        )
-    )
-    run = await desk.uma.start()
-    await eventually(lambda: shop.ledger)
-    [record] = await desk.abe.items(f"/approvals?runId={run.id}")
+async def test_an_approved_record_can_still_be_revoked_or_expire_before_it_is_used(desk, shop, fate):
+    paused, record = await desk.paused()
 
     assert (await desk.abe.approve(record))["status"] == "approved"
     if fate == "revoked":
-        assert (await desk.abe.post(f"/approvals/{record['id']}/revoke", reason="Second thoughts"))[
-            "status"
-        ] == fate
+        await desk.abe.post(f"/approvals/{record['id']}/revoke", reason="Second thoughts")
+    else:
+        desk.sayso.query("UPDATE approvals SET expires_at = 1 WHERE id = ?", record["id"])
 
-    assert (await run.outputs())[1]["denied_reason"] == f"approval_{fate}"
+    assert (await desk.uma.invoke(paused.approved())).outputs[0]["denied_reason"] == f"approval_{fate}"
     assert (await desk.abe.decide(record)).problem == (409, f"approval_{fate}")
     assert shop.refunds == []
 
 
-async def test_a_decision_that_comes_while_other_calls_run_is_not_missed(desk, model, shop):
-    model.script(calls(call("lookup", order=1, seconds=0.7), call("refund", order=7, cents=100)))
+async def test_an_approved_call_does_not_wait_for_a_slow_one_beside_it(desk, model, shop):
+    model.script(calls(call("lookup", order=1, seconds=60), call("refund", order=7, cents=100)))
     run = await desk.uma.start()
     await eventually(lambda: shop.ledger)
 
     await desk.abe.approve(*await desk.abe.items(f"/approvals?runId={run.id}"))
 
-    assert ((await run.finished())["status"], shop.refunds) == ("completed", [7])
+    await eventually(lambda: shop.refunds == [7])
+    await run.cancel()
+    await eventually(lambda: shop.orders("cancelled"))
+
+
+async def test_a_rule_that_names_nobody_takes_any_approver_beside_one_that_does(desk, shop):
+    run, record = await desk.held(order=15)
+
+    assert [(await person.approve(record))["status"] for person in (desk.abe, desk.lee)] == [
+        "pending",
+        "approved",
+    ]
+
+    await run.finished()
+    assert shop.refunds == [15]
+
+
+async def test_an_edit_cannot_turn_a_vote_among_several_into_a_grant(desk):
+    run, record = await desk.held(900)
+
+    answer = await desk.fox.decide(record, args={"order": 7, "cents": 100}, remember="user")
+
+    assert (answer.problem, await run.approval()) == ((422, "grant_not_allowed"), record)
+
+
+async def test_only_who_started_a_run_may_steer_it(desk):
+    run, record = await desk.held()
+
+    assert (await desk.ada.send("POST", f"/runs/{run.id}/steer", {"input": "Void it"})).problem == (
+        403,
+        "not_owner",
+    )
+    assert await run.approval() == record
 
 
 @pytest.mark.parametrize(
@@ -542,3 +568,14 @@ async def test_after_a_deploy_a_new_deny_stops_a_call_a_new_allow_runs_none_and_
     await sayso.admin.approve(asked_again)
     assert (await run.outputs())[0]["denied_reason"] == "policy_deny"
     assert server.calls == ["wire"]
+
+
+async def test_a_record_that_meets_less_than_the_rules_now_demand_asks_again(desk, shop):
+    run, record = await desk.held(600)
+    desk.sayso.query("UPDATE approvals SET terms = '[]' WHERE id = ?", record["id"])
+
+    await desk.uma.approve(record)
+
+    async with run.stream() as stream:
+        await stream.until("tool_approval_resolved", status="revoked")
+    assert ((await run.approval())["terms"], shop.ledger) == (record["terms"], [])

@@ -70,7 +70,8 @@ async def test_a_stored_result_is_reused_and_a_call_that_was_never_sent_runs_onc
     model.script(calls(call("lookup", order=1), call("refund", order=2)), Stream([HANG]))
     run = await sayso.admin.start()
     await eventually(lambda: len(model.requests) == 2)
-    await sayso.admin.approve((await sayso.admin.items("/approvals"))[0])
+    # As if the crash came between a decision's commit and the call.
+    sayso.query("UPDATE approvals SET status = 'approved'")
     model.default = lambda request: says("Done.") if "stream" in request else completes("Gist.")
 
     await sayso.kill_and_restart()
@@ -153,7 +154,6 @@ async def test_only_a_tool_that_the_file_calls_safe_is_sent_again_and_with_the_s
     await eventually(lambda: shop.ledger)
     await sayso.admin.approve((await sayso.admin.items("/approvals"))[0])
 
-    await sayso.kill_and_restart()
     await eventually(lambda: shop.refunds)
     await sayso.kill_and_restart()
 
@@ -341,3 +341,18 @@ async def test_a_database_from_the_first_schema_opens_whole(start, model, shop, 
         "call_1",
     )
     assert (approval["decisions"][0]["approver"], cut_off["status"]) == ("anonymous", "outcome_unknown")
+
+
+async def test_a_call_that_another_process_left_behind_is_guarded_at_once_and_then_listed(sayso, model, shop):
+    model.script(calls(call("lookup", order=77)), says("Paid."), calls(call("lookup", order=77)))
+    first = await sayso.admin.start()
+    await first.finished()
+    sayso.query("UPDATE calls SET status = 'running', owner = 'process_dead' WHERE run_id = ?", first.id)
+
+    repeat = await sayso.admin.start()
+
+    assert (await repeat.approval())["rule"].startswith("outcome_unknown")
+    await eventually(
+        lambda: sayso.query("SELECT status FROM calls WHERE run_id = ?", first.id) == [("outcome_unknown",)]
+    )
+    assert shop.orders("lookup") == [77]

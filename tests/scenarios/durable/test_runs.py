@@ -428,3 +428,36 @@ async def test_deleting_a_thread_stops_its_run(api, model, shop):
 async def test_a_bad_request_is_a_problem_document(api, model, method, path, body, problem):
     assert (await api.send(method, path, body)).problem == problem
     assert model.requests == []
+
+
+async def test_steering_that_comes_before_a_gated_call_revokes_its_approval_too(api, model, shop):
+    go_on = asyncio.Event()
+    model.script(Stream([go_on, *calls(call("refund", order=7)).pieces]), says("Stopped."))
+    run = await api.start()
+    await eventually(lambda: model.requests)
+
+    await run.steer("Do not refund")
+    go_on.set()
+
+    assert (await run.outputs())[0]["denied_reason"] == "approval_revoked"
+    assert (spoken(model)[-1], shop.ledger) == ("Do not refund", [])
+
+
+async def test_a_file_that_the_provider_refuses_does_not_spoil_later_turns(api, model):
+    model.script(fails(400, "Unsupported image"), says("Fine."))
+    refused = await api.start([{"type": "text", "text": "See"}, {"type": "image", "image": "AAAA"}])
+
+    await (await refused.follow_up()).finished()
+
+    assert "AAAA" in model.bodies[0] and "AAAA" not in model.bodies[1]
+    assert spoken(model)[0].startswith("See\n\n[A file was left out")
+
+
+async def test_a_stream_from_an_id_in_the_future_still_ends_with_its_run(api, model):
+    model.script(calls(call("refund", order=7)))
+    run = await api.start()
+    await run.approval()
+
+    async with run.stream(after=999) as stream:
+        await run.cancel()
+        assert (await stream.rest())[-1]["type"] == "final"

@@ -70,6 +70,9 @@ def steer(transaction: Transaction, caller: Caller, run_id: str, message: UserMe
     row = access.run_for(transaction.connection, caller, run_id, to_change=True)
     if row.finished_at is not None:
         return start(transaction, caller, Start(message, row.thread_id, row.model, row.context))
+    # Its calls are judged as its requester's, so nobody else may put words into it.
+    if row.requested_by != caller.user:
+        raise RefusedError("forbidden", "not_owner", "Only who started a run may steer it. Start your own.")
     if len(row.guidance) >= MAX_QUEUED:
         raise _queue_full()
     if row.status != "queued":

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, exists, select
 
 from sayso.engine.durable import commands
 from sayso.engine.durable.supervisor import Supervisor
+from sayso.engine.run import Agent
 from sayso.errors import StoreUnavailableError
 from sayso.gate import records
 from sayso.ids import now_ms, timestamp
@@ -17,7 +18,7 @@ from sayso.store.approvals import OPEN, approvals
 from sayso.store.calls import OUTCOME_UNKNOWN, calls
 from sayso.store.grants import grants
 from sayso.store.runs import UNFINISHED, runs, threads
-from sayso.store.store import Store, Transaction
+from sayso.store.store import Transaction
 from sayso.telemetry.logs import log
 
 _TICK_SECONDS = 0.25
@@ -26,7 +27,8 @@ _MAX_SECONDS_BETWEEN_PRUNING = 3600
 _PRUNED_AT_ONCE = 50
 
 
-async def keep_house(store: Store, supervisor: Supervisor, retention: float | None) -> None:
+async def keep_house(agent: Agent, supervisor: Supervisor) -> None:
+    store, retention = agent.store, agent.config.settings.storage.retention
     ticks_between_pruning = max(
         round(min(retention or 0, _MAX_SECONDS_BETWEEN_PRUNING) / 2 / _TICK_SECONDS), 1
     )
@@ -36,6 +38,9 @@ async def keep_house(store: Store, supervisor: Supervisor, retention: float | No
             with suppress(StoreUnavailableError):
                 if tick % _TICKS_BETWEEN_RECONCILING == 0:
                     await supervisor.reconcile()
+                    if await store.read(_has_running_calls):
+                        tools = await agent.catalog.current()
+                        await store.transact(partial(agent.gate.mark_cut_off_calls, tools=tools))
                 while await store.read(_has_expired_approvals):
                     await store.transact(records.expire_due)
                 if retention and tick % ticks_between_pruning == 0:
@@ -44,6 +49,10 @@ async def keep_house(store: Store, supervisor: Supervisor, retention: float | No
         except Exception as error:
             log.error("housekeeping failed", err=error)
         await asyncio.sleep(_TICK_SECONDS)
+
+
+def _has_running_calls(connection: Connection) -> bool:
+    return bool(connection.scalar(select(exists().where(calls.c.status == "running"))))
 
 
 def _has_expired_approvals(connection: Connection) -> bool:

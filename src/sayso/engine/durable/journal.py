@@ -1,5 +1,6 @@
 """A thread's journal as the owner of its current run writes to it."""
 
+import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -7,7 +8,7 @@ from sayso import events
 from sayso.engine.durable import lifecycle
 from sayso.engine.state import RunState
 from sayso.errors import LeaseLostError
-from sayso.store.runs import RunRow, runs
+from sayso.store.runs import RunRow, lease_of, runs
 from sayso.store.store import Store, Transaction
 
 T = TypeVar("T")
@@ -18,25 +19,23 @@ class ThreadJournal:
         self._store = store
         self._row = row
         self.state = state
+        self.news = asyncio.Event()
         self.may_have_guidance = bool(row.guidance)
         """Set from outside, which spares each step a look into the store."""
         self.should_yield = False
         """The server is stopping, so the run is to be left where it would next ask the model."""
 
     async def append(self, *facts: events.Fact) -> None:
-        def add(transaction: Transaction, row: RunRow) -> None:
+        def add(transaction: Transaction) -> None:
             for fact in facts:
                 if isinstance(fact, events.RunPaused):
-                    lifecycle.pause(transaction, row, fact)
+                    lifecycle.pause(transaction, self._current_row(transaction), fact)
                 elif isinstance(fact, events.RunCompleted | events.RunFailed):
-                    lifecycle.end(transaction, row, fact)
+                    lifecycle.end(transaction, self._current_row(transaction), fact)
                 else:
-                    transaction.append(row.ref, fact)
+                    transaction.append(self._row.ref, fact)
 
-        await self._as_owner(add)
-
-    async def transact(self, work: Callable[[Transaction], T]) -> T:
-        return await self._as_owner(lambda transaction, _: work(transaction))
+        await self.transact(add)
 
     async def take_guidance(self) -> bool:
         if self.should_yield and self.state.reply is None:
@@ -45,27 +44,33 @@ class ThreadJournal:
             return False
         self.may_have_guidance = False
 
-        def take(transaction: Transaction, row: RunRow) -> bool:
+        def take(transaction: Transaction) -> bool:
+            row = self._current_row(transaction)
             transaction.append(row.ref, *(events.UserSpoke(message, "steer") for message in row.guidance))
             runs.set(transaction.connection, row.id, guidance=())
             return bool(row.guidance)
 
-        return await self._as_owner(take)
+        return await self.transact(take)
 
-    async def _as_owner(self, work: Callable[[Transaction, RunRow], T]) -> T:
+    async def transact(self, work: Callable[[Transaction], T]) -> T:
         def fenced(transaction: Transaction) -> tuple[T] | None:
-            row = runs.find(transaction.connection, self._row.id)
-            if row is None or row.fence != self._row.fence:
+            lease = lease_of(transaction.connection, self._row.id)
+            if lease is None or lease.fence != self._row.fence:
                 return None
-            value = work(transaction, row)
+            value = work(transaction)
             for _, fact in transaction.facts:
                 if isinstance(fact, events.ModelReplied):
-                    runs.set(transaction.connection, row.id, usage=row.usage + fact.reply.usage, restarts=0)
+                    runs.set(
+                        transaction.connection, self._row.id, usage=lease.usage + fact.reply.usage, restarts=0
+                    )
             return (value,)
 
         if (done := await self._store.transact(fenced, self._fold)) is None:
             raise LeaseLostError
         return done[0]
+
+    def _current_row(self, transaction: Transaction) -> RunRow:
+        return runs.find(transaction.connection, self._row.id) or self._row
 
     def _fold(self, transaction: Transaction) -> None:
         for event in transaction.stored:

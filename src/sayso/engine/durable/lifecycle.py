@@ -58,6 +58,9 @@ def pause(transaction: Transaction, row: RunRow, paused: events.RunPaused) -> No
     runs.set(transaction.connection, row.id, status="waiting", runnable=row.woken)
     if row.woken:
         transaction.woken.add(row.id)
+    # The user spoke before these calls were made, and the model has not heard it yet.
+    if row.guidance:
+        records.revoke_all(transaction, row.id)
 
 
 def cancel(transaction: Transaction, row: RunRow, decision: Decision, draft: tuple[int, str]) -> RunRow:

@@ -75,6 +75,7 @@ class Supervisor:
             owner.look_again = True
             if owner.journal:
                 owner.journal.may_have_guidance = True
+                owner.journal.news.set()
         elif not self._is_draining and len(self._owners) < MAX_LIVE_RUNS:
             task = asyncio.create_task(self._own(run_id), context=Context())
             self._owners[run_id] = _Owner(task)

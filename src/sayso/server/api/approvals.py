@@ -22,6 +22,8 @@ from sayso.server.responses import json_response
 from sayso.store.approvals import OPEN, Approval, Status, approvals
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
+# An edit is checked, judged and hashed while the database waits.
+_MAX_EDIT_BYTES = 64 * 1024
 
 
 class Remember(Body):
@@ -112,6 +114,10 @@ def _conditions(caller: Caller, status: Status | None) -> Iterator[ColumnElement
 def _vote_of(body: NewDecision) -> decisions.Vote:
     if body.decision == "deny" and (body.args is not None or body.remember):
         raise RefusedError("invalid", "invalid_request", "args and remember go only with approve.")
+    if len(jsontext.encode(body.args)) > _MAX_EDIT_BYTES:
+        raise RefusedError(
+            "invalid", "invalid_request", f"Edited args may take {_MAX_EDIT_BYTES} bytes at most."
+        )
     remember = body.remember
     if remember and not isinstance(remember, Remember):
         remember = Remember() if remember is True else Remember(remember)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Header, Query
+from sqlalchemy import Connection
 from starlette.responses import Response
 
 from sayso import jsontext
@@ -41,6 +42,7 @@ async def start_run(
 ) -> Response:
     """Start a run, on a new thread unless one is named. With `Accept: text/event-stream`, also stream it."""
     exchange.require("user")
+    after = streams.resume_point(exchange, None)
     body, agent = await exchange.body(NewRun), exchange.services.agent
     if body.model is not None and body.model not in agent.model.names:
         raise RefusedError("invalid", "unknown_model", f"The models are {', '.join(agent.model.names)}.")
@@ -56,7 +58,7 @@ async def start_run(
     request = commands.Start(message, body.thread_id, model, body.context, idempotency_key, digest)
     row = await exchange.transact(partial(commands.start, caller=exchange.caller, request=request))
     if "text/event-stream" in exchange.request.headers.get("accept", ""):
-        return _stream(exchange, row, None)
+        return _stream(exchange, row, after if idempotency_key else 0)
     # A repeat gets the very answer that the first request got.
     as_created = msgspec.structs.replace(row, status="queued", ending=None, usage=Usage(), finished_at=None)
     response = json_response(views.of_run(as_created), 201)
@@ -91,7 +93,14 @@ async def get_run(exchange: Asking, run_id: str) -> Response:
 @router.get("/{run_id}/events", **documented(streams=True))
 async def stream_run(exchange: Asking, run_id: str, after: After = None) -> Response:
     """The run's events. The stream stays open while the run waits, and ends with it."""
-    return _stream(exchange, await _find(exchange, run_id), after)
+
+    def find(connection: Connection) -> tuple[RunRow, int]:
+        row = access.run_for(connection, exchange.caller, run_id)
+        return row, access.thread_for(connection, exchange.caller, row.thread_id).last_seq
+
+    row, last_seq = await exchange.read(find)
+    # An id from the future would make the stream skip the run's end, and stay open for ever.
+    return _stream(exchange, row, min(streams.resume_point(exchange, after), last_seq))
 
 
 @router.post("/{run_id}/cancel", **documented(views.Run))
@@ -121,8 +130,8 @@ async def _find(exchange: Exchange, run_id: str, *, to_change: bool = False) -> 
     )
 
 
-def _stream(exchange: Exchange, row: RunRow, after: int | None) -> Response:
-    produce = streams.run_events(exchange.services.feed, row, streams.resume_point(exchange, after))
+def _stream(exchange: Exchange, row: RunRow, after: int) -> Response:
+    produce = streams.run_events(exchange.services.feed, row, after)
     return streams.StreamResponse(exchange, produce, partial(access.run_for, run_id=row.id))
 
 

@@ -16,7 +16,7 @@ def upgrade() -> None:
     op.create_index("approvals_by_tenant", "approvals", ["tenant", "id"])
     op.create_index("approvals_by_status", "approvals", ["tenant", "status", "id"])
     op.create_index("approvals_by_expiry", "approvals", ["status", "expires_at"])
-    op.create_index("approvals_by_run", "approvals", ["run_id"])
+    op.create_index("approvals_by_run", "approvals", ["run_id", "tenant", "id"])
 
     op.add_column("calls", Column("thread_id", Text))
     op.add_column("calls", Column("requested_by", Text, nullable=False, server_default="anonymous"))
@@ -24,6 +24,7 @@ def upgrade() -> None:
     op.add_column("calls", Column("args", Text))
     op.add_column("calls", Column("resolution", Text))
     op.create_index("calls_by_tenant", "calls", ["tenant", "id"])
+    op.create_index("calls_by_run", "calls", ["run_id", "tenant", "id"])
     op.create_index("calls_by_status", "calls", ["status", "tenant", "id"])
 
     op.create_table(
@@ -78,6 +79,8 @@ def upgrade() -> None:
     op.create_index("runs_by_tenant", "runs", ["tenant", "id"])
     op.create_index("runs_by_user", "runs", ["tenant", "requested_by", "id"])
     op.create_index("runs_by_thread", "runs", ["thread_id", "status"])
+    op.create_index("runs_by_status", "runs", ["tenant", "status", "id"])
+    op.create_index("runs_in_thread", "runs", ["tenant", "thread_id", "id"])
     op.create_index("runs_by_need", "runs", ["runnable"])
     op.create_index("runs_by_key", "runs", ["tenant", "requested_by", "idempotency_key"], unique=True)
 
