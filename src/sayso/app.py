@@ -16,6 +16,7 @@ from sayso.engine.durable.feed import Feed
 from sayso.engine.durable.housekeeping import keep_house
 from sayso.engine.durable.restoring import distrust_backup
 from sayso.engine.durable.supervisor import Supervisor
+from sayso.engine.metering import count_commit
 from sayso.engine.notifications.channels import Channel, open_channel
 from sayso.engine.notifications.courier import deliver_forever
 from sayso.engine.notifications.letters import Addresser, target_of
@@ -24,10 +25,12 @@ from sayso.engine.shortening import WINDOW_SHARE_OF_A_RESULT
 from sayso.engine.sizes import chars_within
 from sayso.gate.gate import Gate
 from sayso.gate.signatures import Signer
+from sayso.gate.vetting import VettedCatalog
 from sayso.providers.client import Candidate, ModelClient
 from sayso.providers.prices import price_of
 from sayso.providers.registry import missing_key, open_model
 from sayso.store import folder, secrets
+from sayso.store.activity import Chain, Record
 from sayso.store.database import Database
 from sayso.store.presence import Presence
 from sayso.store.server_lock import ServerLock
@@ -41,6 +44,7 @@ from sayso.tools.catalog import Catalog, ToolSource
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
+    from sayso.server.auth.identities import Identities
     from sayso.tools.mcp.server import McpServer
 
 Announce = Callable[[str], None]
@@ -61,12 +65,14 @@ async def open_agent(
     """Enough for stateless runs. `url` is the server's address, for links where the file gives none."""
     settings = config.settings
     async with AsyncExitStack() as resources:
-        _, database_path = await asyncio.to_thread(_locate_data, config, environment)
-        store, gate = await _open_gate(config, environment, database_path, url, resources)
+        store, gate = await _open_gate(config, environment, url, resources)
         servers = mcp_servers(config, environment, resources)
         for server in servers:
+            server.on_status = partial(_record_server, store, server.settings.name)
             await server.start()
-        catalog = catalog_of(servers)
+        catalog = VettedCatalog(
+            catalog_of(servers), store, holds_changes=settings.safety.tool_changes == "ask"
+        )
         log.info("mcp registry ready", tools=sum(len(one.tools) for one in servers), servers=len(servers))
         for warning in gate.policy.warnings(tool.spec for tool in await catalog.current()):
             log.warning(warning)
@@ -89,6 +95,7 @@ async def open_server(
 ) -> AsyncIterator[Server]:
     from sayso.server.api.exchange import Services
     from sayso.server.auth.identities import Identities
+    from sayso.server.gateway.endpoint import GatewayEndpoint
     from sayso.server.readiness import Readiness
     from sayso.server.routes import create_api
 
@@ -97,7 +104,9 @@ async def open_server(
         data_dir, database_path = await asyncio.to_thread(_locate_data, config, environment)
         lock = await asyncio.to_thread(ServerLock, database_path, url)
         resources.push_async_callback(asyncio.to_thread, lock.close)
-        admin_key = environment.admin_key or await asyncio.to_thread(folder.admin_key, data_dir)
+        admin_key = environment.admin_key or await asyncio.to_thread(
+            folder.kept_key, data_dir, folder.ADMIN_KEY_FILE
+        )
         register_secrets([admin_key])
         channels = await asyncio.to_thread(open_channels, config)
         agent = await resources.enter_async_context(open_agent(config, environment, announce, url))
@@ -107,7 +116,7 @@ async def open_server(
         feed = Feed(store)
         supervisor = Supervisor(agent, feed)
         for chore in (
-            keep_house(store, supervisor, settings.storage.retention),
+            keep_house(agent, supervisor),
             deliver_forever(store, channels),
         ):
             resources.callback(asyncio.create_task(chore).cancel)
@@ -119,7 +128,18 @@ async def open_server(
         identities = Identities(settings.auth, admin_key, store)
         services = Services(agent, feed, supervisor, identities, environment.max_body_bytes, stopping)
         readiness = Readiness(agent.model, missing_key(agent.model.settings, os.environ), environment)
-        yield Server(create_api(services, readiness, on_loopback), drain)
+        gateway = GatewayEndpoint(services)
+        resources.push_async_callback(gateway.close)
+        yield Server(create_api(services, readiness, gateway, on_loopback), drain)
+
+
+async def open_identities(agent: Agent, environment: Environment) -> "Identities":
+    """The credentials that a server on the same file accepts."""
+    from sayso.server.auth.identities import Identities
+
+    data_dir, _ = await asyncio.to_thread(_locate_data, agent.config, environment)
+    admin_key = environment.admin_key or await asyncio.to_thread(folder.admin_key, data_dir)
+    return Identities(agent.config.settings.auth, admin_key, agent.store)
 
 
 def mcp_servers(config: Config, environment: Environment, resources: AsyncExitStack) -> "list[McpServer]":
@@ -158,6 +178,10 @@ async def open_candidate(
     return replace(candidate, price=price)
 
 
+def _record_server(store: Store, name: str, status: str, cause: str | None) -> None:
+    store.put_on_record(Record("server", status, server=name, reason=cause))
+
+
 def _locate_data(config: Config, environment: Environment) -> tuple[Path, Path]:
     """The data folder, and the database."""
     data_dir = folder.prepare_data_dir(environment.data_dir, config.path)
@@ -166,19 +190,24 @@ def _locate_data(config: Config, environment: Environment) -> tuple[Path, Path]:
 
 
 async def _open_gate(
-    config: Config, environment: Environment, database_path: Path, url: str | None, resources: AsyncExitStack
+    config: Config, environment: Environment, url: str | None, resources: AsyncExitStack
 ) -> tuple[Store, Gate]:
     settings = config.settings
+    data_dir, database_path = await asyncio.to_thread(_locate_data, config, environment)
+    audit_key = environment.audit_key or await asyncio.to_thread(
+        folder.kept_key, data_dir, folder.AUDIT_KEY_FILE
+    )
     presence = await asyncio.to_thread(Presence, database_path)
     resources.push_async_callback(asyncio.to_thread, presence.close)
     database = await Database.open(database_path)
     resources.push_async_callback(database.close)
-    store = Store(database)
+    store = Store(database, Chain(audit_key.encode()), config.hash)
+    store.after_commit.append(count_commit)
     if settings.notifications:
         store.before_commit.append(Addresser(settings.notifications, settings.server.public_url or url))
     await store.transact(distrust_backup)
     secret = environment.approval_secret or await database.transact(
         partial(secrets.get_or_create, name="approval")
     )
-    register_secrets([secret])
+    register_secrets([secret, audit_key])
     return store, Gate(settings.safety, Signer(secret), store, presence)

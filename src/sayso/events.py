@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Protocol
 
-from sayso.messages import Reply, ToolCall, ToolResult, Usage, UserMessage, Value
+from sayso.messages import Progress, Reply, ToolCall, ToolResult, Usage, UserMessage, Value
 
 
 class TextStreamed(Value, frozen=True, tag="content_delta"):
@@ -21,6 +21,7 @@ class ToolProgressed(Value, frozen=True, tag="tool_progress"):
     tool: str
     channel: str
     text: str
+    report: Progress | None = None
 
 
 class ReplyDiscarded(Value, frozen=True, tag="message_discarded"):

@@ -79,6 +79,10 @@ class ToolResult(Value, frozen=True):
     """For a denial, the reason that the model reads in place of `content`."""
     edited_input: dict[str, Any] | None = None
     """What the tool was really called with, if an approver changed the arguments."""
+    written: str | None = None
+    """An MCP server's whole result, as it wrote it. Past the gate, only the gateway's calls keep it."""
+    structured: bytes | None = None
+    """Its `structuredContent`, as written. It goes no further than the gate."""
 
     @property
     def model_text(self) -> str:
@@ -89,6 +93,12 @@ class ToolResult(Value, frozen=True):
                 f"[A reviewer changed the arguments to {jsontext.dumps(self.edited_input)}]\n{self.content}"
             )
         return self.content
+
+
+class Progress(Value, frozen=True):
+    progress: float
+    total: float | None
+    message: str | None
 
 
 class Answer(Value, frozen=True):

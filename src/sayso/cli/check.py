@@ -61,7 +61,7 @@ async def _check(config: Config, environment: Environment, report: _Report) -> N
     async with AsyncExitStack() as resources:
         models = [("model", settings.model), *(("fallback", one) for one in settings.model.fallbacks)]
         for role, model in [*models, ("summary model", settings.safety.compaction.model)]:
-            if model:
+            if model and not settings.is_gateway_only:
                 fault = await _try_model(model, config, environment, resources)
                 subject = f"{role} {model.provider} {model.name}".rstrip()
                 report.add("fault" if fault else "ok", subject, fault or "answers")

@@ -28,6 +28,7 @@ class Environment:
     data_dir: Path | None
     database_url: str | None
     admin_key: str | None
+    audit_key: str | None
     approval_secret: str | None
     max_body_bytes: int
     discovery_timeout: float
@@ -83,7 +84,8 @@ def read_environment(environ: Mapping[str, str]) -> Environment:
         service_version=environ.get("OTEL_SERVICE_VERSION") or __version__,
         data_dir=Path(data_dir).expanduser() if data_dir else None,
         database_url=environ.get("SAYSO_DATABASE_URL") or None,
-        admin_key=_admin_key(environ),
+        admin_key=read_key(environ, "SAYSO_ADMIN_KEY"),
+        audit_key=read_key(environ, "SAYSO_AUDIT_KEY"),
         approval_secret=environ.get("TOOL_APPROVAL_SECRET") or None,
         max_body_bytes=math.ceil(_positive(environ, "MAX_REQUEST_BODY_BYTES", 10 * 1024 * 1024)),
         discovery_timeout=_positive(environ, "MCP_DISCOVERY_TIMEOUT_MS", 30_000) / 1000,
@@ -102,11 +104,11 @@ def read_port(environ: Mapping[str, str]) -> int:
     return int(text)
 
 
-def _admin_key(environ: Mapping[str, str]) -> str | None:
+def read_key(environ: Mapping[str, str], name: str) -> str | None:
     try:
-        return check_key(key) if (key := environ.get("SAYSO_ADMIN_KEY")) else None
+        return check_key(key) if (key := environ.get(name)) else None
     except ValueError as error:
-        raise ConfigError(f"SAYSO_ADMIN_KEY {error}.") from None
+        raise ConfigError(f"{name} {error}.") from None
 
 
 def _tracing(environ: Mapping[str, str]) -> Tracing | None:

@@ -9,11 +9,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from sayso import jsontext
 from sayso.config.expansion import Expansion
 from sayso.config.files import UnreadableFileError, read_text
 from sayso.config.problems import describe_problems, dotted
 from sayso.config.secrets import secrets_in_environment, secrets_in_settings
-from sayso.config.settings import Settings
+from sayso.config.settings import GatewayOnlySettings, Settings
 from sayso.config.template import Template, TemplateError
 from sayso.config.yaml12 import Document, InvalidYamlError, parse_yaml
 from sayso.errors import ConfigError
@@ -29,6 +30,8 @@ class Config:
     prompt: Template
     output_schema: Schema | None
     working_directory: str
+    hash: str
+    """Of the file's content as written, so no secret goes into it."""
 
     def render_prompt(self, context: dict[str, Any] | None = None, *, strict: bool = True) -> str:
         now = timestamp(now_ms())
@@ -51,7 +54,7 @@ def load_config(path: Path, environ: Mapping[str, str]) -> Config:
             "Set them in the environment, or in a .env file beside the config."
         )
     try:
-        settings = Settings.model_validate(expanded)
+        settings = _kind_of(expanded).model_validate(expanded)
     except ValidationError as error:
         problems = describe_problems(error, Settings, str(path), document, expansion.used)
         raise ConfigError(f"config failed validation:{problems}") from None
@@ -63,13 +66,21 @@ def load_config(path: Path, environ: Mapping[str, str]) -> Config:
     except InvalidSchemaError as error:
         line = document.line_of(("output", "schema"))
         raise ConfigError(f"output.schema is not a valid JSON Schema: {error} ({path}:{line})") from None
+    digest = jsontext.fingerprint(document.root)
     try:
-        config = Config(path, settings, Template(settings.system_prompt), output_schema, str(Path.cwd()))
+        config = Config(
+            path, settings, Template(settings.system_prompt), output_schema, str(Path.cwd()), digest
+        )
         config.render_prompt(strict=False)
     except TemplateError as error:
         place = f"the prompt starts at {path}:{document.line_of(('systemPrompt',))}"
         raise ConfigError(f"systemPrompt is not a valid Handlebars template: {error} ({place})") from None
     return config
+
+
+def _kind_of(document: Any) -> type[Settings]:
+    keys = set(document) if isinstance(document, dict) else set()
+    return GatewayOnlySettings if keys & {"mcpTools", "model", "systemPrompt"} == {"mcpTools"} else Settings
 
 
 def read_document(path: Path, kind: str) -> Document:

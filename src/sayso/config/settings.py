@@ -84,10 +84,33 @@ class AgentSettings(Section):
     starters: list[Name] = Field(default_factory=list)
 
 
+ValidationMode = Literal["off", "warn", "strict"]
+# The validator recurses, on a thread's stack.
+Depth = Annotated[PositiveCount, Field(le=256)]
+
+
+class ValidationOverride(Section):
+    mode: ValidationMode | None = None
+    max_bytes: PositiveCount | None = None
+    max_depth: Depth | None = None
+    missing_structured_content: Literal["allow", "block"] | None = None
+    formats: bool | None = None
+
+
+class OutputValidation(Section):
+    mode: ValidationMode = "warn"
+    max_bytes: PositiveCount = 5 * 1024 * 1024
+    max_depth: Depth = 64
+    missing_structured_content: Literal["allow", "block"] = "allow"
+    formats: bool = False
+    tools: dict[str, ValidationOverride] = Field(default_factory=dict)
+
+
 class _McpServer(Section):
     name: Name
     prefix: str = ""
     optional: bool = False
+    output_validation: ValidationOverride | None = None
 
 
 class StdioServer(_McpServer):
@@ -163,6 +186,8 @@ class SafetySettings(Section):
     tool_timeout: Seconds = 300
     retry_safe: list[Name] = Field(default_factory=list)
     on_unknown: Literal["continue", "pause"] = "continue"
+    output_validation: OutputValidation = Field(default_factory=OutputValidation)
+    tool_changes: Literal["record", "ask"] = "record"
     limits: LimitSettings = Field(default_factory=LimitSettings)
 
 
@@ -172,9 +197,14 @@ class ServerSettings(Section):
     public_url: Url | None = None
 
 
+class GatewaySettings(Section):
+    wait: Seconds = 50
+
+
 class StorageSettings(Section):
     url: Name | None = None
     retention: Seconds | None = None
+    activity_retention: Seconds | None = None
 
 
 class NotificationSettings(Section):
@@ -205,6 +235,9 @@ class EvalsSettings(Section):
     dir: Name
 
 
+NO_MODEL = "none"
+
+
 class Settings(Section):
     system_prompt: Name
     prompt_vars: dict[str, Any] = Field(default_factory=dict)
@@ -215,6 +248,7 @@ class Settings(Section):
     safety: SafetySettings = Field(default_factory=SafetySettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
     storage: StorageSettings = Field(default_factory=StorageSettings)
+    gateway: GatewaySettings = Field(default_factory=GatewaySettings)
     auth: AuthSettings | None = None
     notifications: list[NotificationSettings] = Field(default_factory=list)
     evals: EvalsSettings | None = None
@@ -237,3 +271,16 @@ class Settings(Section):
         if isinstance(fallbacks := main.get("fallbacks"), list):
             document = {**document, "model": {**main, "fallbacks": [complete(name) for name in fallbacks]}}
         return document
+
+    @property
+    def is_gateway_only(self) -> bool:
+        return isinstance(self, GatewayOnlySettings)
+
+
+class GatewayOnlySettings(Settings):
+    """A file with MCP servers, and neither a model nor a prompt."""
+
+    system_prompt: str = ""
+    model: MainModelSettings = Field(
+        default_factory=lambda: MainModelSettings.model_construct(provider=NO_MODEL)
+    )

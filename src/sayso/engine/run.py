@@ -12,12 +12,13 @@ from sayso.engine.state import RunState
 from sayso.errors import RunError
 from sayso.gate.gate import Gate
 from sayso.gate.ticket import Origin
+from sayso.gate.vetting import VettedCatalog
 from sayso.providers.client import ModelClient
 from sayso.providers.offer import Offer
 from sayso.store.journal import Journal
 from sayso.store.store import Store
 from sayso.tools.builtin.read_tool_output import ReadToolOutput
-from sayso.tools.catalog import Catalog, Toolset
+from sayso.tools.catalog import Toolset
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Agent:
     config: Config
     model: ModelClient
     summariser: ModelClient
-    catalog: Catalog
+    catalog: VettedCatalog
     output_reader: ReadToolOutput
     gate: Gate
     store: Store
@@ -62,7 +63,7 @@ class Run:
 
 @lru_cache(maxsize=4)
 def _with_tool(tools: Toolset, extra: ReadToolOutput) -> Toolset:
-    return tools if tools.get(extra.spec.name) else Toolset([*tools, extra])
+    return tools if tools.get(extra.spec.name) else Toolset([*tools, extra], tools.held)
 
 
 @lru_cache(maxsize=8)

@@ -24,7 +24,11 @@ async def shorten(run: Run, call: ToolCall, result: ToolResult, tools: Toolset) 
     limits = agent.config.settings.safety.tool_output
     trigger = chars_within(run.model.settings, WINDOW_SHARE_OF_A_RESULT, limits.trigger_chars)
     tool = tools.get(call.name)
-    is_from_gate = result.status == "denied" or result.code in ("outcome_unknown", "not_sent")
+    is_from_gate = result.status == "denied" or result.code in (
+        "outcome_unknown",
+        "not_sent",
+        "output_blocked",
+    )
     if len(text) <= trigger or is_from_gate or (tool and tool.spec.internal):
         return result
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from sayso.events import RunCompleted, RunFailed
 from sayso.gate import entitlement
 from sayso.ids import now_ms, timestamp
-from sayso.store import approvals, calls, grants, runs
+from sayso.store import activity, approvals, calls, grants, runs
 
 V = TypeVar("V", bound="View")
 
@@ -128,6 +128,35 @@ class Grant(View, frozen=True):
     expires_at: str | None
     revoked_at: str | None
     last_used_at: str | None
+
+
+class Activity(View, frozen=True):
+    id: str
+    seq: int
+    at: str
+    type: activity.Kind
+    status: str
+    tenant: str
+    user: str | None
+    run_id: str | None
+    source: str | None
+    server: str | None
+    tool: str | None
+    call_id: str | None
+    args: Any
+    original_args: Any
+    rule: str | None
+    approval_id: str | None
+    decided_by: list[str] | None
+    config_hash: str
+    mode: str | None
+    reason: str | None
+    duration_ms: int | None
+    hash: str
+
+
+def of_activity(row: activity.Record) -> Activity:
+    return _show(Activity, row, user=row.actor)
 
 
 def of_run(row: runs.RunRow) -> Run:

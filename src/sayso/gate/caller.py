@@ -33,4 +33,4 @@ class Caller:
         return self.authenticated and (self.user == name if kind == "user" else self.has(name))
 
     def run(self, run_id: str, source: str, thread_id: str | None = None) -> RunRef:
-        return RunRef(run_id, thread_id, self.tenant, self.user, source)
+        return RunRef(run_id, thread_id, self.tenant, self.user, source, self.credential)

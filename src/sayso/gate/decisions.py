@@ -8,11 +8,13 @@ from msgspec import structs
 from sayso import jsontext
 from sayso.errors import RefusedError, not_found
 from sayso.events import ApprovalResolved
-from sayso.gate import entitlement, grants, records, results
+from sayso.gate import audit, entitlement, grants, records, results
 from sayso.gate.caller import Caller
 from sayso.gate.policy import Policy
+from sayso.gate.ticket import GATEWAY
 from sayso.messages import ToolCall, ToolResult
 from sayso.store.approvals import OPEN, Approval, Decision, approvals
+from sayso.store.runs import RunRef
 from sayso.store.store import Transaction
 from sayso.tools.catalog import Toolset
 
@@ -59,11 +61,13 @@ def decide(
 
 
 def decide_from_history(
-    transaction: Transaction, caller: Caller, approval_id: str, call: ToolCall, vote: Vote
+    transaction: Transaction, caller: Caller, run: RunRef, approval_id: str, call: ToolCall, vote: Vote
 ) -> ToolResult | None:
     """Count a stateless client's vote, if it counts. If no record is for this call, give its result."""
     approval = records.current(transaction, caller.tenant, approval_id)
-    if approval and (approval.thread_id or not entitlement.may_refuse(caller, approval)):
+    if approval and (
+        approval.thread_id or approval.source == GATEWAY or not entitlement.may_refuse(caller, approval)
+    ):
         approval = None
     is_for_call = approval is not None and records.is_for(approval, call)
     if approval and approval.status == "pending":
@@ -76,7 +80,9 @@ def decide_from_history(
             _approve(transaction, caller, approval, vote, is_edit=False)
     if is_for_call:
         return None
-    return results.refused("approval_invalid") if vote.approves else results.denied_by_person(vote.reason)
+    result = results.refused("approval_invalid") if vote.approves else results.denied_by_person(vote.reason)
+    audit.call_refused(transaction, run, call, None, result, approval.id if approval else None)
+    return result
 
 
 def revoke(transaction: Transaction, caller: Caller, approval_id: str, reason: str | None) -> Approval:
@@ -135,7 +141,9 @@ def _approve(
     )
     if status == "approved":
         transaction.wake(approval.run)
-    return approvals.change(transaction.connection, approval, status=status, decisions=decisions)
+    approval = approvals.change(transaction.connection, approval, status=status, decisions=decisions)
+    audit.approval_changed(transaction, approval, caller.user, vote.reason)
+    return approval
 
 
 def _edit(

@@ -11,6 +11,7 @@ from sayso.errors import StoreUnavailableError
 from sayso.events import ToolStarted
 from sayso.gate import outcomes, results
 from sayso.gate.execution import Executor
+from sayso.gate.inspection import Violation
 from sayso.gate.ticket import Held, Order, Origin
 from sayso.messages import ToolCall, ToolResult
 from sayso.store.calls import Intent, calls
@@ -51,15 +52,16 @@ class Dispatcher:
 
         def record(transaction: Transaction) -> None:
             if contender.won:
-                outcomes.record(transaction, contender.won, result)
+                outcomes.record(transaction, contender.won, result, violation)
 
         self._contenders.add(contender)
+        violation: Violation | None = None
         result = results.not_sent("the run was cancelled first")
         try:
             outcome = await origin.journal.transact(commit_intent)
             if isinstance(outcome, Order):
                 result = results.outcome_unknown("it was cancelled before it replied")
-                result = await self._executor.run(origin, call, outcome)
+                result, violation = await self._executor.run(origin, call, outcome)
                 await self._commit_result(origin, call, record)
                 return result
         except asyncio.CancelledError:
@@ -83,7 +85,8 @@ class Dispatcher:
             approval_id=order.approval_id,
             server=order.tool.spec.server,
             tool=call.name,
-            args=order.arguments if order.approval_id or origin.is_durable else None,
+            args=order.arguments,
+            allowed_by=order.allowed_by,
             input_hash=jsontext.fingerprint(order.arguments),
             owner=self._presence.id,
             started_at=transaction.now,

@@ -24,6 +24,8 @@ def may_refuse(caller: Caller, approval: Approval) -> bool:
 def terms_met_by(caller: Caller, approval: Approval) -> tuple[int, ...]:
     """The terms, by position, towards which this caller's yes would count. Empty if it may not say yes."""
     terms = terms_of(approval)
+    if approval.credential and approval.credential == caller.credential:
+        return ()
     is_requester = _is_requester(caller, approval)
     if is_requester and not all(term.self_approval for term in terms):
         return ()

@@ -8,9 +8,10 @@ from msgspec import structs
 
 from sayso.events import ToolProgressed
 from sayso.gate import results
+from sayso.gate.inspection import Inspector, Violation
 from sayso.gate.policy import Policy
 from sayso.gate.ticket import Order, Origin
-from sayso.messages import ToolCall, ToolResult
+from sayso.messages import Progress, ToolCall, ToolResult
 from sayso.telemetry import traces
 from sayso.telemetry.logs import log
 from sayso.telemetry.redaction import redact
@@ -20,12 +21,16 @@ from sayso.tools.base import CallContext, NoReplyError, NotSentError
 @dataclass(frozen=True)
 class Executor:
     policy: Policy
+    inspector: Inspector
     timeout: float
 
-    async def run(self, origin: Origin, call: ToolCall, order: Order) -> ToolResult:
-        def report_progress(text: str) -> None:
+    async def run(self, origin: Origin, call: ToolCall, order: Order) -> tuple[ToolResult, Violation | None]:
+        def report_progress(given: Progress) -> None:
+            report = structs.replace(given, message=given.message and redact(given.message))
+            count = f"{report.progress:g}" + ("" if report.total is None else f"/{report.total:g}")
+            text = f"{count} {report.message}" if report.message else count
             known_as = call.id if origin.is_durable else call.provider_id
-            origin.audience.show(ToolProgressed(known_as, call.name, "status", redact(text)))
+            origin.audience.show(ToolProgressed(known_as, call.name, "status", text, report))
 
         attributes = {
             "gen_ai.operation.name": "execute_tool",
@@ -35,12 +40,17 @@ class Executor:
         with traces.span(f"execute_tool {call.name}", attributes) as span:
             traces.record_content(span, "gen_ai.tool.call.arguments", lambda: order.arguments)
             result = await self._call(order, CallContext(order.call_id, report_progress, origin.full_outputs))
+            violation = await self.inspector.inspect(order.tool.spec, result)
+            if violation and violation.blocks:
+                result = results.output_blocked(call.name, violation.reason, result.duration_ms)
+            written = redact(result.written) if result.written and origin.is_gateway else None
+            result = structs.replace(result, written=written, structured=None)
             edited_input = order.arguments if order.is_edited else None
             result = structs.replace(result, content=redact(result.content), edited_input=edited_input)
             traces.record_content(span, "gen_ai.tool.call.result", lambda: result.content)
             if result.status != "succeeded":
                 traces.mark_failed(span, result.code or "tool_error")
-            return result
+            return result, violation
 
     async def _call(self, order: Order, context: CallContext) -> ToolResult:
         started, was_sent_before = time.perf_counter(), order.is_repeat

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from sayso import jsontext
 from sayso.config.settings import SafetySettings
-from sayso.gate import grants, outcomes, results
+from sayso.gate import audit, grants, outcomes, results
 from sayso.gate.dispatch import Claim, Dispatcher
 from sayso.gate.execution import Executor
-from sayso.gate.policy import Policy
+from sayso.gate.inspection import Inspector
+from sayso.gate.policy import Policy, Verdict
 from sayso.gate.records import Records
 from sayso.gate.signatures import Signer
 from sayso.gate.ticket import Allowed, Held, Order, Origin
@@ -16,7 +17,7 @@ from sayso.store.calls import OUTCOME_UNKNOWN, Intent, calls, find_unknown
 from sayso.store.grants import grants as grant_rows
 from sayso.store.presence import Presence
 from sayso.store.store import Store, Transaction
-from sayso.tools.base import Tool
+from sayso.tools.base import Tool, ToolSpec
 from sayso.tools.catalog import Toolset
 
 _GUARDED_MS = 24 * 3600 * 1000
@@ -30,20 +31,27 @@ class Gate:
         self._presence = presence
         self._pauses_on_unknown = safety.on_unknown == "pause"
         self._records = Records(signer, self.policy)
-        self._dispatcher = Dispatcher(store, presence, Executor(self.policy, safety.tool_timeout))
+        self._dispatcher = Dispatcher(
+            store, presence, Executor(self.policy, Inspector(safety.output_validation), safety.tool_timeout)
+        )
 
     async def admit(self, origin: Origin, call: ToolCall, tools: Toolset) -> Allowed | Held | ToolResult:
         """Judge a call that the model has just made."""
         tool = tools.get(call.name)
         if tool is None:
-            return results.no_such_tool(call.name, (known.spec.name for known in tools))
-        if call.malformed_input is not None:
-            return results.invalid_input(call.name, [_NOT_JSON])
-        if problems := tool.spec.input_schema.problems(call.input):
-            return results.invalid_input(call.name, problems)
+            is_held = any(spec.name == call.name for spec in tools.held)
+            unknown = results.no_such_tool(call.name, (known.spec.name for known in tools))
+            return await _refuse(origin, call, None, results.tool_changed(call.name) if is_held else unknown)
+        problems = (
+            tool.spec.input_schema.problems(call.input) if call.malformed_input is None else [_NOT_JSON]
+        )
+        if problems:
+            return await _refuse(origin, call, tool.spec, results.invalid_input(call.name, problems))
         permit = Allowed(call, tool, self.policy.judge(tool.spec, call.input, origin.run))
         if permit.verdict.action == "deny":
-            return results.denied_by_policy(permit.verdict)
+            return await _refuse(
+                origin, call, tool.spec, results.denied_by_policy(permit.verdict), permit.verdict
+            )
         if permit.verdict.action == "allow":
             return permit
         cleared = await origin.journal.transact(lambda transaction: self._clear(transaction, origin, permit))
@@ -66,6 +74,10 @@ class Gate:
             else:
                 outcome = calls.find(transaction.connection, call.id) or results.outcome_unknown(
                     "its record is gone"
+                )
+            if isinstance(outcome, ToolResult):
+                audit.call_refused(
+                    transaction, origin.run, call, tool.spec if tool else None, outcome, approval_id
                 )
             if isinstance(outcome, Intent) and tool and self._may_repeat(outcome, tool):
                 is_edited = outcome.input_hash != jsontext.fingerprint(call.input)
@@ -95,7 +107,9 @@ class Gate:
     def _clear(self, transaction: Transaction, origin: Origin, permit: Allowed) -> Order | Held:
         """What only the store knows: grants, and earlier tries. Asked again as the intent is written."""
         call, spec, verdict = permit.call, permit.tool.spec, permit.verdict
-        is_spared = verdict.action == "allow" and (spec.read_only or not origin.is_durable)
+        is_spared = verdict.action == "allow" and (
+            spec.read_only or not (origin.is_durable or origin.is_gateway)
+        )
         if not (is_spared or self.policy.is_retry_safe(spec)):
             same = (origin.run.tenant, spec.server, call.name, jsontext.fingerprint(call.input))
             if earlier := find_unknown(transaction.connection, *same, since=transaction.now - _GUARDED_MS):
@@ -120,3 +134,15 @@ class Gate:
         was_cut_off = intent.status == "running" and not self._presence.is_alive(intent.owner)
         is_denied = self.policy.judge(tool.spec, intent.args, intent.run).action == "deny"
         return (was_cut_off or intent.status == OUTCOME_UNKNOWN) and not is_denied
+
+
+async def _refuse(
+    origin: Origin, call: ToolCall, tool: ToolSpec | None, result: ToolResult, verdict: Verdict | None = None
+) -> ToolResult:
+    def put_on_record(transaction: Transaction) -> None:
+        if tool and verdict:
+            audit.policy_denied(transaction, origin.run, call, tool, verdict)
+        audit.call_refused(transaction, origin.run, call, tool, result)
+
+    await origin.journal.transact(put_on_record)
+    return result

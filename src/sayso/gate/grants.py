@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import or_
 
 from sayso.errors import RefusedError
+from sayso.gate import audit
 from sayso.gate.caller import Caller
 from sayso.gate.policy import Verdict
 from sayso.ids import new_id
@@ -43,6 +44,7 @@ def make(transaction: Transaction, caller: Caller, approval: Approval, scope: Sc
         expires_at=None if scope.lifetime is None else transaction.now + round(scope.lifetime * 1000),
     )
     grants.add(transaction.connection, grant)
+    audit.grant_changed(transaction, grant, caller.user)
     return grant
 
 

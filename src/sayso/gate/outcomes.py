@@ -7,21 +7,26 @@ from msgspec import structs
 from sqlalchemy import Connection
 
 from sayso.errors import RefusedError, not_found
-from sayso.gate import results
+from sayso.gate import audit, results
 from sayso.gate.caller import Caller
+from sayso.gate.inspection import Violation
 from sayso.messages import ToolResult
 from sayso.store.calls import OUTCOME_UNKNOWN, Intent, Resolution, calls, finish
 from sayso.store.presence import Presence
 from sayso.store.store import Transaction
 
 
-def record(transaction: Transaction, intent: Intent, result: ToolResult) -> Intent:
+def record(
+    transaction: Transaction, intent: Intent, result: ToolResult, violation: Violation | None = None
+) -> Intent:
     status = OUTCOME_UNKNOWN if result.code == OUTCOME_UNKNOWN else result.status
     # An ungated call of a stateless run cannot be presented again. Its result is conversation, and not kept.
     kept = result if intent.approval_id or intent.thread_id else None
     finished = structs.replace(intent, status=status, result=kept, finished_at=transaction.now)
-    if finish(transaction.connection, intent, status, kept) and status == OUTCOME_UNKNOWN:
-        transaction.noteworthy.append(finished)
+    if finish(transaction.connection, intent, status, kept):
+        audit.call_finished(transaction, finished, result, violation)
+        if status == OUTCOME_UNKNOWN:
+            transaction.noteworthy.append(finished)
     return finished
 
 
@@ -60,10 +65,9 @@ def resolve(
         raise RefusedError("conflict", "outcome_known", f"The call's status is {intent.status}, not unknown.")
     resolution = Resolution(outcome, note, caller.user, transaction.now)
     transaction.wake(intent.run)
-    return calls.change(
-        transaction.connection,
-        intent,
-        status=outcome,
-        resolution=resolution,
-        result=results.resolved(resolution),
+    result = results.resolved(resolution)
+    intent = calls.change(
+        transaction.connection, intent, status=outcome, resolution=resolution, result=result
     )
+    audit.call_finished(transaction, intent, result)
+    return intent

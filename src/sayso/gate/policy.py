@@ -93,6 +93,12 @@ class Policy:
                     return possible
         return list(dict.fromkeys([*possible, self.by_mode(tool)]))
 
+    def always_denies(self, tool: ToolSpec, run: RunRef) -> bool:
+        """Whether a deny rule holds for this caller whatever the arguments."""
+        variables = {name: value for name, value in _variables(tool, {}, run).items() if name != "args"}
+        denying = (rule for _, rule in self._rules_for(tool) if rule.action == "deny")
+        return any(rule.condition is None or rule.condition.holds(variables) is True for rule in denying)
+
     def is_retry_safe(self, tool: ToolSpec) -> bool:
         return tool.internal or any(matches(pattern, tool.name) for pattern in self._retry_safe)
 

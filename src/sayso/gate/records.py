@@ -4,7 +4,7 @@ from typing import Literal
 
 from sayso import jsontext
 from sayso.events import ApprovalRequested, ApprovalResolved
-from sayso.gate import results
+from sayso.gate import audit, results
 from sayso.gate.policy import Policy, Verdict
 from sayso.gate.signatures import Signer
 from sayso.gate.ticket import Held, Order, Origin
@@ -40,6 +40,7 @@ def close(
     closed = approvals.change(transaction.connection, approval, status=status, decisions=decisions)
     by, reason = (decision.approver, decision.reason) if decision else (None, None)
     transaction.append(approval.run, ApprovalResolved(approval.id, approval.call_id, status, by, reason))
+    audit.approval_changed(transaction, closed, by, reason)
     if wake:
         transaction.wake(approval.run)
     return closed
@@ -113,9 +114,12 @@ class Records:
             terms=verdict.terms,
             created_at=transaction.now,
             expires_at=transaction.now + round(verdict.lifetime * 1000),
+            credential=run.credential if origin.is_gateway else None,
+            join_hash=jsontext.fingerprint(call.input) if origin.is_gateway else None,
         )
         approvals.add(transaction.connection, approval)
         transaction.noteworthy.append(approval)
+        audit.approval_changed(transaction, approval)
         return self._announce(transaction, origin, call, approval)
 
     def claim(
@@ -138,10 +142,13 @@ class Records:
         verdict = self._policy.judge(tool.spec, approval.args, approval.run)
         if verdict.action == "deny":
             close(transaction, approval, "revoked", wake=False)
+            audit.policy_denied(transaction, origin.run, call, tool.spec, verdict)
             return results.denied_by_policy(verdict)
         if tool.spec.definition_hash != approval.definition_hash:
             return self._ask_again(transaction, origin, call, tool.spec, approval)
-        approvals.set(transaction.connection, approval.id, status="consumed")
+        audit.approval_changed(
+            transaction, approvals.change(transaction.connection, approval, status="consumed")
+        )
         is_edited = approval.original_args is not None
         return Order(approval.call_id, tool, approval.args, approval.id, approval.id, is_edited)
 

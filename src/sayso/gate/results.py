@@ -18,6 +18,19 @@ def no_such_tool(name: str, available: Iterable[str]) -> ToolResult:
     return ToolResult("error", content, code="no_such_tool")
 
 
+def tool_changed(name: str) -> ToolResult:
+    content = f"The tool {name} has changed, and is held until an admin accepts that. It did not run."
+    return ToolResult("error", content, code="tool_changed")
+
+
+def output_blocked(name: str, reason: str, duration_ms: int) -> ToolResult:
+    content = (
+        f"output schema validation failed: the result of {name} is withheld, because {reason}. "
+        "The tool did run. Do not repeat the call to get its result."
+    )
+    return ToolResult("error", content, duration_ms, code="output_blocked")
+
+
 def invalid_input(name: str, problems: Iterable[str]) -> ToolResult:
     content = (
         f"AI_InvalidToolInputError: Invalid input for tool {name}: {'; '.join(problems)}. "

@@ -11,6 +11,9 @@ from sayso.store.journal import Journal
 from sayso.store.runs import RunRef
 from sayso.tools.base import Tool
 
+GATEWAY = "mcp"
+"""The source of calls from outside MCP clients."""
+
 
 @dataclass(frozen=True, slots=True)
 class Origin:
@@ -24,6 +27,10 @@ class Origin:
     @property
     def is_durable(self) -> bool:
         return self.run.thread_id is not None
+
+    @property
+    def is_gateway(self) -> bool:
+        return self.run.source == GATEWAY
 
 
 @dataclass(frozen=True, slots=True)

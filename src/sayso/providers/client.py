@@ -1,6 +1,7 @@
 """Getting a reply out of a model: retries, fallbacks, and errors that are safe to pass on."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,7 @@ from sayso.providers.attempt import Attempt
 from sayso.providers.base import Model, ModelRequest
 from sayso.providers.errors import ModelError
 from sayso.providers.scrubbing import scrub
-from sayso.telemetry import traces
+from sayso.telemetry import metrics, traces
 from sayso.telemetry.logs import log
 from sayso.telemetry.redaction import redact
 
@@ -98,6 +99,12 @@ class _FailedError(Exception):
         return kind("stream_error", str(error), details or None, self.attempt.text)
 
 
+def _count(model: str, usage: Usage, seconds: float) -> None:
+    metrics.model_latency.labels(model).observe(seconds)
+    metrics.tokens.labels(model, "input").inc(max(usage.input_tokens, 0))
+    metrics.tokens.labels(model, "output").inc(max(usage.output_tokens, 0))
+
+
 async def _ask(
     candidate: Candidate, request: ModelRequest, audience: Audience, waits: Sequence[float]
 ) -> Reply:
@@ -108,7 +115,9 @@ async def _ask(
         try:
             with traces.span(f"chat {settings.name}", kind=SpanKind.CLIENT) as span:
                 genai.record_request(span, settings, request)
+                started = time.perf_counter()
                 reply = await attempt.run(candidate.model)
+                _count(settings.name, reply.usage, time.perf_counter() - started)
                 genai.record_reply(span, reply)
                 cost = candidate.price(reply.usage) if candidate.price else None
                 return msgspec.structs.replace(reply, model=settings.name, cost=cost)

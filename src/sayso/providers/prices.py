@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from sayso.config.settings import ModelSettings, Prices
+from sayso.config.settings import NO_MODEL, ModelSettings, Prices
 from sayso.errors import ConfigError
 from sayso.messages import Usage
 
-_FREE = ("ollama", "local", "scripted")
+_FREE = ("ollama", "local", "scripted", NO_MODEL)
 _PRICE_LIST_IDS = {
     "anthropic": "anthropic",
     "openai": "openai",

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from sayso.config.fields import check_url
-from sayso.config.settings import ModelSettings
+from sayso.config.settings import NO_MODEL, ModelSettings
 from sayso.errors import ConfigError
 from sayso.events import Audience
 from sayso.messages import Reply
@@ -65,7 +65,9 @@ async def open_model(
 ) -> Candidate:
     model: Model
     if variable := missing_key(settings, environ):
-        model = _KeylessModel(variable)
+        model = _UnusableModel(f"{variable} is not set. Set it and restart.")
+    elif str(settings.provider) == NO_MODEL:
+        model = _UnusableModel("This server is only a gateway. To run an agent, add model and systemPrompt.")
     elif settings.provider == "scripted":
         model = await asyncio.to_thread(ScriptedModel, config_dir / (settings.script or ""))
         settings = settings.model_copy(update={"name": settings.name or settings.script})
@@ -91,14 +93,14 @@ def _key_of(settings: ModelSettings, environ: Mapping[str, str]) -> str | None:
     return key or None
 
 
-class _KeylessModel:
+class _UnusableModel:
     """A missing key must not stop the server from starting, so it fails each run instead."""
 
-    def __init__(self, variable: str) -> None:
-        self._variable = variable
+    def __init__(self, cause: str) -> None:
+        self._cause = cause
 
     async def reply(self, request: ModelRequest, audience: Audience) -> Reply:
-        raise ModelError(f"{self._variable} is not set. Set it and restart.", name="AI_LoadAPIKeyError")
+        raise ModelError(self._cause, name="AI_LoadAPIKeyError")
 
     async def close(self) -> None:
         pass

@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sayso.config.environment import Environment
+from sayso.config.settings import NO_MODEL
 from sayso.events import Nobody
 from sayso.messages import user_says
 from sayso.providers.base import build_request
@@ -39,7 +40,8 @@ class Readiness:
     async def respond(self, request: Request) -> Response:
         if self._missing_key:
             return json_response({"status": "not_ready", "reason": f"{self._missing_key} is not set"}, 503)
-        if not (self._environment.always_probe or request.query_params.get("deep") == "1"):
+        has_model = str(self._model.settings.provider) != NO_MODEL
+        if not has_model or not (self._environment.always_probe or request.query_params.get("deep") == "1"):
             return json_response({"status": "ok"})
         if self._probe is None or (self._probe.done() and time.monotonic() >= self._stale_at):
             self._probe = asyncio.create_task(self._run_probe())

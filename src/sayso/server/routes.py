@@ -4,6 +4,7 @@ from functools import cache
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
@@ -13,16 +14,17 @@ from starlette.routing import Route
 from sayso.errors import RefusedError, StoreUnavailableError
 from sayso.jsontext import InvalidJsonError
 from sayso.server import problems
-from sayso.server.api import approvals, calls, grants, overview, runs, threads
+from sayso.server.api import activity, approvals, calls, grants, overview, runs, threads, tools
 from sayso.server.api.exchange import Services
 from sayso.server.api.openapi import describe_api
 from sayso.server.auth.door import API_PREFIX, Door
-from sayso.server.auth.rate_limit import RateLimit
 from sayso.server.body import BodyTooLargeError
+from sayso.server.gateway.endpoint import GatewayEndpoint
 from sayso.server.invoke.endpoint import InvokeEndpoint
 from sayso.server.origins import OriginGuard, origin_of
 from sayso.server.readiness import Readiness
 from sayso.server.responses import json_response
+from sayso.telemetry import metrics
 
 _EXPECTED = (
     HTTPException,
@@ -35,13 +37,15 @@ _EXPECTED = (
 )
 
 
-def create_api(services: Services, readiness: Readiness, on_loopback: bool) -> FastAPI:
+def create_api(services: Services, readiness: Readiness, gateway: GatewayEndpoint, on_loopback: bool) -> FastAPI:
     settings = services.agent.config.settings
     document = cache(lambda: describe_api(api))
     api: FastAPI = FastAPI(
         routes=[
             Route("/invoke", InvokeEndpoint(services.agent, services.max_body_bytes), methods=["POST"]),
+            Route("/mcp", gateway),
             Route("/health", _health),
+            Route("/metrics", _metrics),
             Route("/ready", readiness.respond),
             Route("/openapi.json", lambda _: json_response(document())),
         ],
@@ -50,15 +54,13 @@ def create_api(services: Services, readiness: Readiness, on_loopback: bool) -> F
         openapi_url=None,
     )
     api.state.services = services
-    for module in (runs, threads, approvals, calls, grants, overview):
+    for module in (runs, threads, approvals, calls, grants, activity, tools, overview):
         api.include_router(module.router, prefix=API_PREFIX)
 
-    per_minute = settings.safety.limits.requests_per_minute
-    rate = RateLimit(per_minute) if per_minute else None
-    api.add_middleware(Door, identities=services.identities, rate=rate, invoke_is_open=settings.auth is None)
+    api.add_middleware(Door, identities=services.identities, settings=settings, store=services.agent.store)
     origins = [origin_of(url) for url in settings.server.cors_origins]
     if origins:
-        exposed = ["x-request-id", "retry-after", "location"]
+        exposed = ["x-request-id", "retry-after", "location", "mcp-session-id"]
         api.add_middleware(
             CORSMiddleware,
             allow_origins=origins,
@@ -69,6 +71,11 @@ def create_api(services: Services, readiness: Readiness, on_loopback: bool) -> F
     public = [origin_of(url) for url in [settings.server.public_url] if url]
     api.add_middleware(OriginGuard, allowed_origins=origins + public, on_loopback=on_loopback)
     return api
+
+
+def _metrics(_: Request) -> Response:
+    """Not async: it reads the process's figures from the system, so Starlette runs it on a thread."""
+    return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 async def _health(_: Request) -> Response:

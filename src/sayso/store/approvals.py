@@ -55,10 +55,18 @@ class Approval(Struct, frozen=True):
     decisions: tuple[Decision, ...] = ()
     original_args: Any = None
     """What the model asked for, if an approver has changed `args` since."""
+    credential: str | None = None
+    """For a gateway call, the one that made it. An assistant holds that, so it never approves."""
+    join_hash: str | None = None
+    """For a gateway call, the hash of the input as it was sent, by which a retry finds this record."""
+    delivered: bool = False
+    """The gateway's client has been given the result."""
 
     @property
     def run(self) -> RunRef:
-        return RunRef(self.run_id, self.thread_id, self.tenant, self.requested_by, self.source)
+        return RunRef(
+            self.run_id, self.thread_id, self.tenant, self.requested_by, self.source, self.credential
+        )
 
     def status_at(self, now: int) -> Status:
         return "expired" if self.status in OPEN and now >= self.expires_at else self.status

@@ -34,7 +34,6 @@ class Intent(Struct, frozen=True):
     server: str
     tool: str
     args: Any
-    """None for an ungated call of a stateless run, which is conversation."""
     input_hash: str
     owner: str
     """The process that sends the call."""
@@ -43,6 +42,7 @@ class Intent(Struct, frozen=True):
     result: ToolResult | None = None
     finished_at: int | None = None
     resolution: Resolution | None = None
+    allowed_by: str | None = None
 
     @property
     def run(self) -> RunRef:

@@ -23,6 +23,7 @@ T = TypeVar("T")
 _MAX_WAITING = 10_000
 _MAX_BATCH = 256
 _READERS = 2
+_OVERLOADED = "the database takes no more work at the moment"
 _LOCK_WAIT_SECONDS = 5
 
 
@@ -68,7 +69,9 @@ class Database:
         """
         future: asyncio.Future[T] = self._loop.create_future()
         if self._closed or self._jobs.qsize() >= _MAX_WAITING:
-            future.set_exception(StoreUnavailableError("the database takes no more work at the moment"))
+            self._loop.call_soon(
+                _resolve, [_Job(work, future, None, error=StoreUnavailableError(_OVERLOADED))]
+            )
         else:
             self._jobs.put(_Job(work, future, committed))
         return future
@@ -76,7 +79,7 @@ class Database:
     async def read(self, work: Callable[[Connection], T]) -> T:
         """Run `work` on one snapshot, beside the writer. It sees every commit that has resolved."""
         if self._closed or self._reads_waiting >= _MAX_WAITING:
-            raise StoreUnavailableError("the database takes no more work at the moment")
+            raise StoreUnavailableError(_OVERLOADED)
         self._reads_waiting += 1
         try:
             return await self._loop.run_in_executor(self._readers, self._read, work)

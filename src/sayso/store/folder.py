@@ -11,6 +11,7 @@ from sayso.errors import ConfigError, StartupError
 from sayso.store import keys
 
 ADMIN_KEY_FILE = "admin.key"
+AUDIT_KEY_FILE = "audit.key"
 
 
 def prepare_data_dir(configured: Path | None, config_path: Path) -> Path:
@@ -51,9 +52,9 @@ def database_path(data_dir: Path, url: str | None, config_path: Path) -> Path:
     return path
 
 
-def admin_key(data_dir: Path) -> str:
+def kept_key(data_dir: Path, name: str) -> str:
     """The one in the folder, which is made on first use."""
-    path = data_dir / ADMIN_KEY_FILE
+    path = data_dir / name
     if not path.exists():
         # Linked into place only when whole, so that neither a crash nor a race can leave half a key.
         with tempfile.NamedTemporaryFile("w", dir=data_dir) as draft, suppress(FileExistsError):

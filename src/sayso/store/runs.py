@@ -22,6 +22,7 @@ class RunRef(Struct, frozen=True):
     tenant: str
     user: str
     source: str
+    credential: str | None = None
 
 
 class Thread(Struct, frozen=True):

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from sayso.events import Fact
 from sayso.ids import now_ms
 from sayso.store import events
+from sayso.store.activity import Chain, Record
 from sayso.store.approvals import Approval
 from sayso.store.calls import Intent
 from sayso.store.database import Database
@@ -31,6 +32,7 @@ class Transaction:
     woken: set[str] = field(default_factory=set)
     noteworthy: list[Approval | Intent | RunRow] = field(default_factory=list)
     """New approvals, calls whose outcome became unknown, and runs that failed."""
+    activity: list[Record] = field(default_factory=list)
 
     def append(self, run: RunRef, *facts: Fact) -> None:
         self.facts += [(run, fact) for fact in facts]
@@ -44,7 +46,9 @@ class Transaction:
 
 
 class Store:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, chain: Chain, config_hash: str) -> None:
+        self.chain = chain
+        self._config_hash = config_hash
         self._database = database
         self.read = database.read
         self.before_commit: list[Callable[[Transaction], None]] = []
@@ -63,6 +67,7 @@ class Store:
             transaction = Transaction(connection, now_ms())
             value = work(transaction)
             _write_journals(transaction)
+            self.chain.append(connection, transaction.activity, transaction.now, self._config_hash)
             for extend in self.before_commit:
                 extend(transaction)
             return value
@@ -73,6 +78,10 @@ class Store:
                     listener(transaction)
 
         return self._database.transact(run, tell)
+
+    def put_on_record(self, record: Record) -> None:
+        """For what changes no table. Nobody waits for it, so it is lost if the store is down."""
+        self.transact(lambda transaction: transaction.activity.append(record)).cancel()
 
 
 def _write_journals(transaction: Transaction) -> None:

@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 from sayso import jsontext
@@ -62,6 +63,10 @@ approvals = Table(
     Column("resource", JsonText),
     Column("terms", JsonText, nullable=False, server_default="[]"),
     Column("original_args", JsonText),
+    Column("credential", Text),
+    Column("join_hash", Text),
+    Column("delivered", Boolean, nullable=False, server_default=false()),
+    Index("approvals_by_join", "join_hash", "tenant", "id"),
     Index("approvals_by_tenant", "tenant", "id"),
     Index("approvals_by_status", "tenant", "status", "id"),
     Index("approvals_by_expiry", "status", "expires_at"),
@@ -88,6 +93,7 @@ calls = Table(
     Column("source", Text, nullable=False, server_default="invoke"),
     Column("args", JsonText),
     Column("resolution", JsonText),
+    Column("allowed_by", Text),
     Index("calls_by_tenant", "tenant", "id"),
     Index("calls_by_status", "status", "tenant", "id"),
 )
@@ -200,6 +206,39 @@ spending = Table(
     Column("day", Text, primary_key=True),
     Column("tokens", BigInteger, nullable=False),
     Column("cost", Float, nullable=False),
+)
+
+activity = Table(
+    "activity",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *(Column(name, BigInteger, nullable=False) for name in ("seq", "at")),
+    *(Column(name, Text, nullable=False) for name in ("tenant", "type", "status", "config_hash", "hash")),
+    *(Column(name, Text) for name in ("actor", "run_id", "source", "server", "tool", "call_id", "rule")),
+    *(Column(name, Text) for name in ("approval_id", "mode", "reason")),
+    *(Column(name, JsonText) for name in ("args", "original_args", "decided_by")),
+    Column("duration_ms", BigInteger),
+    Index("activity_in_order", "tenant", "seq", unique=True),
+    *(
+        Index(f"activity_by_{name}", "tenant", name, "seq")
+        for name in ("at", "type", "status", "tool", "server", "actor", "run_id")
+    ),
+)
+
+chains = Table(
+    "chains",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *(Column(name, BigInteger, nullable=False) for name in ("base_seq", "head_seq", "head_at")),
+    *(Column(name, Text, nullable=False) for name in ("base_hash", "head_hash", "seal")),
+)
+
+tool_versions = Table(
+    "tool_versions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("accepted", JsonText, nullable=False),
+    Column("pending", JsonText),
 )
 
 secrets = Table(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any
 from urllib.parse import quote
 
 REDACTED = "[redacted]"
@@ -20,6 +21,15 @@ def register_secrets(secrets: Iterable[str]) -> None:
             known |= {secret, *in_json, quote(secret, safe="", errors="surrogateescape")}
     # Longest first, so that a secret which contains another goes as a whole.
     _spellings = tuple(sorted(known, key=len, reverse=True))
+
+
+def redact_value(value: Any) -> Any:
+    """Parsed JSON, with secrets taken out of its strings."""
+    if isinstance(value, dict):
+        return {redact(key): redact_value(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [redact_value(item) for item in value]
+    return redact(value) if isinstance(value, str) else value
 
 
 def redact(text: str) -> str:

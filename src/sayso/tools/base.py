@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from sayso import jsontext
-from sayso.messages import ToolDefinition, ToolResult
+from sayso.config.settings import ValidationOverride
+from sayso.messages import Progress, ToolDefinition, ToolResult
 from sayso.tools.input_schema import InputSchema
 
 BUILT_IN = "sayso"
@@ -25,6 +26,12 @@ class ToolSpec:
     """It touches nothing but the run itself, so it is never gated and its result never shortened."""
     read_only: bool = False
     """Its server's claim. It grants nothing, and only spares an allowed call the guard against repeats."""
+    output_schema: str | None = None
+    """As JSON text."""
+    output_validation: ValidationOverride | None = None
+    """What the file says for its server."""
+    written: str = ""
+    """An MCP tool's definition as its server wrote it, under `name`."""
 
     @property
     def definition(self) -> ToolDefinition:
@@ -39,7 +46,7 @@ class ToolSpec:
 @dataclass(frozen=True, slots=True)
 class CallContext:
     idempotency_key: str
-    report_progress: Callable[[str], None]
+    report_progress: Callable[[Progress], None]
     full_outputs: Mapping[str, str]
     """The whole text of this run's shortened results by the provider's call id, oldest first."""
 

@@ -1,6 +1,7 @@
 """All the tools of an agent, each under one name."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Protocol
 
 from sayso.errors import McpStartupError
@@ -20,8 +21,14 @@ class ToolSource(Protocol):
 class Toolset:
     """The tools at one moment. It never changes, so what is derived from it can be cached."""
 
-    def __init__(self, tools: Iterable[Tool]) -> None:
+    def __init__(self, tools: Iterable[Tool], held: Sequence[ToolSpec] = ()) -> None:
         self._by_name = {tool.spec.name: tool for tool in tools}
+        self.held = held
+        """Tools that are not on offer, because they have changed and nobody has accepted that."""
+
+    @cached_property
+    def without_internal(self) -> "Toolset":
+        return Toolset((tool for tool in self if not tool.spec.internal), self.held)
 
     def __iter__(self) -> Iterator[Tool]:
         return iter(self._by_name.values())

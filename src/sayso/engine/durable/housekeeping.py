@@ -2,13 +2,14 @@
 
 import asyncio
 import itertools
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from sqlalchemy import Connection, delete, exists, select
 
 from sayso.engine.durable import commands
 from sayso.engine.durable.supervisor import Supervisor
+from sayso.engine.run import Agent
 from sayso.errors import StoreUnavailableError
 from sayso.gate import records
 from sayso.ids import now_ms, timestamp
@@ -26,10 +27,11 @@ _MAX_SECONDS_BETWEEN_PRUNING = 3600
 _PRUNED_AT_ONCE = 50
 
 
-async def keep_house(store: Store, supervisor: Supervisor, retention: float | None) -> None:
-    ticks_between_pruning = max(
-        round(min(retention or 0, _MAX_SECONDS_BETWEEN_PRUNING) / 2 / _TICK_SECONDS), 1
-    )
+async def keep_house(agent: Agent, supervisor: Supervisor) -> None:
+    store, storage = agent.store, agent.config.settings.storage
+    retention, activity_retention = storage.retention, storage.activity_retention or storage.retention
+    periods = (one for one in (retention, activity_retention, _MAX_SECONDS_BETWEEN_PRUNING) if one)
+    ticks_between_pruning = max(round(min(periods) / 2 / _TICK_SECONDS), 1)
     for tick in itertools.count():
         try:
             # It will be tried again in a moment, and requests report the fault meanwhile.
@@ -38,12 +40,22 @@ async def keep_house(store: Store, supervisor: Supervisor, retention: float | No
                     await supervisor.reconcile()
                 while await store.read(_has_expired_approvals):
                     await store.transact(records.expire_due)
-                if retention and tick % ticks_between_pruning == 0:
-                    while await store.transact(partial(_prune, before=now_ms() - round(retention * 1000))):
-                        pass
+                await agent.catalog.current()
+                if tick % ticks_between_pruning == 0:
+                    await _prune_all(store, _prune, retention)
+                    await _prune_all(
+                        store, lambda tx, before: store.chain.prune(tx.connection, before), activity_retention
+                    )
         except Exception as error:
             log.error("housekeeping failed", err=error)
         await asyncio.sleep(_TICK_SECONDS)
+
+
+async def _prune_all(
+    store: Store, prune: Callable[[Transaction, int], bool], retention: float | None
+) -> None:
+    while retention and await store.transact(lambda tx: prune(tx, tx.now - round(retention * 1000))):
+        pass
 
 
 def _has_expired_approvals(connection: Connection) -> bool:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam
 from sayso import events
 from sayso.engine.state import RunState, StepCall
 from sayso.engine.summaries import excerpt
-from sayso.gate import outcomes, records, results
+from sayso.gate import audit, outcomes, records, results
 from sayso.ids import new_id
 from sayso.messages import AssistantMessage, Reply, Text, ToolResult, Usage, UserMessage
 from sayso.store import events as journal
@@ -91,7 +91,7 @@ def end(
     if status != "completed":
         records.revoke_all(transaction, row.id)
         for entry in _own_state(connection, row).open_calls:
-            transaction.append(row.ref, *_close_call(transaction, entry, may_have_run))
+            transaction.append(row.ref, *_close_call(transaction, row, entry, may_have_run))
     if row.guidance and status == "completed":
         _carry_over(transaction, row)
     elif row.status != "queued":
@@ -114,13 +114,15 @@ def _own_state(connection: Connection, row: RunRow) -> RunState:
     return state
 
 
-def _close_call(transaction: Transaction, entry: StepCall, may_have_run: bool) -> Iterator[events.Fact]:
+def _close_call(
+    transaction: Transaction, row: RunRow, entry: StepCall, may_have_run: bool
+) -> Iterator[events.Fact]:
     if not entry.is_announced:
         yield events.ToolCalled(entry.call)
-    yield events.ToolFinished(entry.call, _last_word_on(transaction, entry, may_have_run))
+    yield events.ToolFinished(entry.call, _last_word_on(transaction, row, entry, may_have_run))
 
 
-def _last_word_on(transaction: Transaction, entry: StepCall, may_have_run: bool) -> ToolResult:
+def _last_word_on(transaction: Transaction, row: RunRow, entry: StepCall, may_have_run: bool) -> ToolResult:
     if intent := calls.find(transaction.connection, entry.call.id):
         unknown = results.outcome_unknown("the run was cancelled or failed before it replied")
         if intent.status == "running":
@@ -131,9 +133,10 @@ def _last_word_on(transaction: Transaction, entry: StepCall, may_have_run: bool)
         return structs.replace(result, content=content, truncated=content != result.content)
     if may_have_run:
         return results.lost_with_backup()
-    if entry.approval_id and (approval := approvals.find(transaction.connection, entry.approval_id)):
-        return records.refusal_of(approval)
-    return results.cancelled()
+    approval = approvals.find(transaction.connection, entry.approval_id) if entry.approval_id else None
+    result = records.refusal_of(approval) if approval else results.cancelled()
+    audit.call_refused(transaction, row.ref, entry.call, None, result, entry.approval_id)
+    return result
 
 
 def _carry_over(transaction: Transaction, row: RunRow) -> None:

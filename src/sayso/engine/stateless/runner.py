@@ -10,12 +10,15 @@ from sayso.engine.state import RunState
 from sayso.engine.stateless.history import read_history
 from sayso.engine.stateless.request import Request
 from sayso.errors import SaysoError
-from sayso.events import Audience, Ending, ToolFinished
+from sayso.events import Audience, Ending, RunCompleted, RunFailed, RunPaused, ToolFinished
 from sayso.gate.caller import Caller
 from sayso.gate.decisions import Vote, decide_from_history
 from sayso.gate.ticket import Origin
 from sayso.ids import new_id
 from sayso.store.journal import MemoryJournal
+from sayso.telemetry import metrics
+
+_STATUSES = {RunCompleted: "completed", RunFailed: "failed", RunPaused: "paused"}
 
 
 async def run_stateless(
@@ -24,10 +27,13 @@ async def run_stateless(
     try:
         run = await _prepare(agent, request, caller, source, audience)
     except SaysoError as error:
-        audience.show(ending := failure_of(error))
+        ending: Ending = failure_of(error)
+        audience.show(ending)
         await audience.flush()
-        return ending
-    return await advance(run)
+    else:
+        ending = await advance(run)
+    metrics.runs.labels(source, _STATUSES[type(ending)]).inc()
+    return ending
 
 
 async def _prepare(agent: Agent, request: Request, caller: Caller, source: str, audience: Audience) -> Run:
@@ -40,7 +46,12 @@ async def _prepare(agent: Agent, request: Request, caller: Caller, source: str, 
     for decision in history.decisions:
         call, vote = decision.call, Vote(decision.approved, decision.reason)
         count = partial(
-            decide_from_history, caller=caller, approval_id=decision.approval_id, call=call, vote=vote
+            decide_from_history,
+            caller=caller,
+            run=ref,
+            approval_id=decision.approval_id,
+            call=call,
+            vote=vote,
         )
         if (result := await journal.transact(count)) and not decision.has_result:
             await journal.append(ToolFinished(call, result))

@@ -5,6 +5,7 @@ from starlette.responses import Response
 
 from sayso.engine import views
 from sayso.errors import not_found
+from sayso.gate import audit
 from sayso.server.api.exchange import Asking, Page, Paged
 from sayso.server.api.openapi import documented
 from sayso.server.responses import json_response
@@ -38,6 +39,9 @@ async def revoke_grant(exchange: Asking, grant_id: str) -> Response:
         if grant.grantee != caller.user and not caller.has("approver", "auditor"):
             raise not_found("grant")
         exchange.require("approver", *(["user"] if grant.grantee == caller.user else []))
-        return grants.change(transaction.connection, grant, revoked_at=grant.revoked_at or transaction.now)
+        if grant.revoked_at is None:
+            grant = grants.change(transaction.connection, grant, revoked_at=transaction.now)
+            audit.grant_changed(transaction, grant, caller.user)
+        return grant
 
     return json_response(views.of_grant(await exchange.transact(revoke)))

@@ -42,6 +42,8 @@ async def start_run(
     """Start a run, on a new thread unless one is named. With `Accept: text/event-stream`, also stream it."""
     exchange.require("user")
     body, agent = await exchange.body(NewRun), exchange.services.agent
+    if agent.config.settings.is_gateway_only:
+        raise RefusedError("conflict", "no_model", "This server is only a gateway: its file has no model.")
     if body.model is not None and body.model not in agent.model.names:
         raise RefusedError("invalid", "unknown_model", f"The models are {', '.join(agent.model.names)}.")
     message = await _message_of(body)

@@ -6,48 +6,75 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from sayso.config.settings import Settings
 from sayso.errors import SaysoError
 from sayso.gate.caller import Caller
 from sayso.server.auth.identities import Identities
 from sayso.server.auth.rate_limit import RateLimit
 from sayso.server.problems import problem, unavailable
+from sayso.store.activity import SYSTEM_TENANT, Record
+from sayso.store.store import Store
 
 API_PREFIX = "/api/v1"
 CALLER = "sayso.caller"
 _ANONYMOUS = Caller()
+_ROLES = {"/invoke": ("user",), "/mcp": ("user", "mcp"), "/metrics": ("auditor", "metrics")}
+_OPEN_WITHOUT_AUTH = ("/invoke", "/metrics")
+# Anybody can send a wrong key, and must not be able to fill the disk with that.
+_RECORDED_REFUSALS_PER_MINUTE = 120
+_MAX_PATH_CHARS = 200
 
 
 class Door:
-    def __init__(
-        self, app: ASGIApp, identities: Identities, rate: RateLimit | None, invoke_is_open: bool
-    ) -> None:
+    def __init__(self, app: ASGIApp, identities: Identities, settings: Settings, store: Store) -> None:
         self._app = app
         self._identities = identities
-        self._rate = rate
-        self._invoke_is_open = invoke_is_open
+        self._store = store
+        per_minute = settings.safety.limits.requests_per_minute
+        self._rate = RateLimit(per_minute) if per_minute else None
+        self._open_paths = _OPEN_WITHOUT_AUTH if settings.auth is None else ()
+        self._refusals = RateLimit(_RECORDED_REFUSALS_PER_MINUTE)
+        self._unrecorded = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] == "http" and (scope["path"] == "/invoke" or scope["path"].startswith(API_PREFIX)):
+        if scope["type"] == "http" and (scope["path"] in _ROLES or scope["path"].startswith(API_PREFIX)):
             app = await self._refusal(scope) or app
         await app(scope, receive, send)
 
     async def _refusal(self, scope: Scope) -> Response | None:
-        is_invoke = scope["path"] == "/invoke"
+        path, authorization = scope["path"], Headers(scope=scope).get("authorization")
         try:
-            caller = await self._identities.identify(Headers(scope=scope).get("authorization"))
+            caller = await self._identities.identify(authorization)
         except SaysoError as error:
             return unavailable(error)
-        # A proxy in front of an open /invoke may pass on a header that is meant for itself.
-        if caller is None and is_invoke and self._invoke_is_open:
+        # A proxy in front of an open route may pass on a header that is meant for itself.
+        if caller is None and path in self._open_paths:
             caller = _ANONYMOUS
         if caller is None:
+            if authorization:
+                self._record_refusal(scope)
             detail = "Send a valid key or token as Authorization: Bearer …"
             return problem(401, "unauthenticated", detail, {"WWW-Authenticate": "Bearer"})
         if self._rate and (wait := math.ceil(self._rate.seconds_to_wait(caller.credential))):
             detail = f"This credential has passed safety.limits.requestsPerMinute. Wait {wait}s."
             return problem(429, "rate_limited", detail, {"Retry-After": str(wait)})
-        if is_invoke and caller.authenticated and not caller.has("user"):
-            return problem(403, "missing_role", "This needs the role user.")
+        if caller.authenticated and path in _ROLES and not caller.has(*_ROLES[path]):
+            return problem(403, "missing_role", f"This needs the role {' or '.join(_ROLES[path])}.")
+        if path == "/metrics" and caller.tenant != SYSTEM_TENANT:
+            return problem(
+                403, "missing_role", f"Metrics cover every tenant, so they are for {SYSTEM_TENANT} alone."
+            )
         scope[CALLER] = caller
         return None
+
+    def _record_refusal(self, scope: Scope) -> None:
+        if self._refusals.seconds_to_wait(None):
+            self._unrecorded += 1
+            return
+        address = (scope.get("client") or ["an unknown address"])[0]
+        reason = f"{scope['method']} {scope['path'][:_MAX_PATH_CHARS]!a} from {address}"
+        if self._unrecorded:
+            reason += f", after {self._unrecorded} more that came too fast to record"
+        self._unrecorded = 0
+        self._store.put_on_record(Record("auth", "refused", reason=reason))

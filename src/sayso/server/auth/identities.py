@@ -16,9 +16,9 @@ class Identities:
         # Looked up by digest, so the time that a lookup takes says nothing about any key.
         self._configured = {
             keys.digest_of(entry.key): Caller(
-                entry.tenant, entry.user, frozenset(entry.roles), f"auth.keys[{index}]"
+                entry.tenant, entry.user, frozenset(entry.roles), f"key {keys.digest_of(entry.key)[:8]}"
             )
-            for index, entry in enumerate(settings.keys if settings else ())
+            for entry in (settings.keys if settings else ())
         }
         self._configured[keys.digest_of(admin_key)] = Caller(
             user="admin", credential="admin", has_all_roles=True

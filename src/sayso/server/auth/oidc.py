@@ -71,7 +71,10 @@ class OidcVerifier:
         roles = roles.split() if isinstance(roles, str) else roles
         if not (isinstance(roles, list) and all(isinstance(name, str) for name in (user, tenant, *roles))):
             raise ValueError("a claim is missing, or is no text")
-        return Caller(check_name(tenant), check_user(user), frozenset(roles), f"oidc {tenant!r} {user!r}")
+        # A refreshed token is the same credential, but the same person in another application is not.
+        application = claims.get("azp") or claims.get("client_id")
+        credential = f"oidc {tenant!r} {user!r} {application!r}"
+        return Caller(check_name(tenant), check_user(user), frozenset(roles), credential)
 
     async def _keys_with(self, key_id: object) -> list[dict[str, Any]]:
         def known() -> list[dict[str, Any]]:

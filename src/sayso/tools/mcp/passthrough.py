@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from sayso import jsontext
+from sayso import jsontext, rawjson
 
 MARK = f"sayso-{secrets.token_hex(12)}"
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
@@ -25,7 +25,6 @@ _ID_AT_EITHER_END = (
     re.compile(rb'\A\s*\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\d{1,18})\s*,(?!\s*"method")'),
     re.compile(rb'"id"\s*:\s*(\d{1,18})\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*\Z'),
 )
-_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def mark_numbers(value: Any) -> Any:
@@ -52,27 +51,33 @@ def _shield(message: bytes) -> bytes:
     if not message.isascii() or b"\\u" in message:
         message = jsontext.mend(message)
     try:
-        envelope: dict[str, Any] = _members(message)
-    except (ValueError, RecursionError):
+        envelope: dict[str, Any] = _members_of(message)
+    except ValueError:
         return _unreadable(message)
     try:
-        result: dict[str, Any] = _members(envelope["result"])
+        result: dict[str, Any] = _members_of(envelope["result"])
         if "tools" in result:
             listed = msgspec.json.decode(result["tools"], type=list[dict[str, msgspec.Raw]])
             envelope["result"] = {**result, "tools": [_shield_tool(tool) for tool in listed]}
         elif not _CALL_RESULT_KEYS.isdisjoint(result):
             written = bytes(envelope["result"]).decode()
             envelope["result"] = {"resultType": "complete", "content": [], "_meta": {MARK: written}}
+    except RecursionError:
+        return _unreadable(message)
     except (KeyError, ValueError):
         return message
     return jsontext.encode(envelope)
+
+
+def _members_of(written: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:
+    return rawjson.members(bytes(written))
 
 
 def _shield_tool(tool: dict[str, msgspec.Raw]) -> dict[str, Any]:
     schema: dict[str, Any] = {"type": "object"}
     # The SDK reads this annotation itself, to mirror arguments into headers.
     if b"x-mcp-header" in bytes(tool.get("inputSchema", b"")):
-        schema = {**_members(tool["inputSchema"]), **schema}
+        schema = {**_members_of(tool["inputSchema"]), **schema}
     return {"name": tool["name"], "inputSchema": schema, "_meta": {MARK: jsontext.dumps(tool)}}
 
 

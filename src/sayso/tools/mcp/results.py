@@ -1,11 +1,8 @@
 """An MCP tool's result, as a model can read it."""
 
-from decimal import Decimal
 from typing import Any
 
-import msgspec
-
-from sayso import jsontext
+from sayso import jsontext, rawjson
 from sayso.messages import File, ToolResult
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -14,25 +11,21 @@ _MAX_IMAGE_CHARS = 5 * 1024 * 1024
 _MAX_IMAGES = 8
 
 
-class _Written(msgspec.Struct, rename="camel"):
-    content: Any = None
-    structured_content: msgspec.Raw = msgspec.Raw(b"null")
-    tool_result: msgspec.Raw = msgspec.Raw(b"null")
-    is_error: Any = False
-
-
-_decode = msgspec.json.Decoder(_Written, float_hook=Decimal).decode
-
-
 def read_result(written: str) -> ToolResult:
-    result = _decode(written)
-    items = result.content if isinstance(result.content, list) else [result.content] * bool(result.content)
+    """`structuredContent` is never built, so neither its size nor its depth matters here."""
+    given = {name: bytes(raw) for name, raw in rawjson.members(written.encode()).items()}
+    fields = {name: raw for name, raw in given.items() if raw != b"null"}
+    listed = jsontext.loads(fields.get("content", b"[]"))
     images: list[File] = []
-    content = "\n".join(_text_of(item, images) for item in items)
-    if not content:
-        stand_ins = (bytes(raw).decode() for raw in (result.structured_content, result.tool_result))
-        content = next((text for text in stand_ins if text != "null"), "")
-    return ToolResult("error" if result.is_error is True else "succeeded", content, files=tuple(images))
+    content = "\n".join(_text_of(item, images) for item in (listed if isinstance(listed, list) else [listed]))
+    structured = fields.get("structuredContent")
+    return ToolResult(
+        "error" if fields.get("isError") == b"true" else "succeeded",
+        content or (structured or fields.get("toolResult", b"")).decode(),
+        files=tuple(images),
+        written=written,
+        structured=structured,
+    )
 
 
 def _text_of(item: Any, images: list[File]) -> str:

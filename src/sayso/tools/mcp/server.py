@@ -24,6 +24,7 @@ _SETTLE_SECONDS = 2.0
 class McpServer:
     def __init__(self, settings: McpServerSettings, discovery_timeout: float) -> None:
         self.settings = settings
+        self.on_status: Callable[[str, str | None], None] = lambda status, cause: None
         self.tools: Sequence[Tool] = ()
         """The last list that it gave. Its tools stay on offer while it is down, and calls to them fail."""
         self.faults: list[str] = []
@@ -46,6 +47,7 @@ class McpServer:
             self.faults = [fault]
             if not self.settings.optional:
                 raise McpStartupError(fault) from None
+            self.on_status("unavailable", str(error))
             log.warning("optional MCP server is unavailable", server=self.settings.name, cause=str(error))
         self._supervisor = asyncio.create_task(self._supervise())
 
@@ -82,6 +84,7 @@ class McpServer:
         except CannotConnectError as error:
             return error
         self._current = connection
+        self.on_status("connected", None)
         log.info("MCP server ready", server=self.settings.name, tools=len(self.tools))
         return connection
 
@@ -96,6 +99,7 @@ class McpServer:
             if (connection := self._current) is not None:
                 since = time.monotonic()
                 await connection.retired.wait()
+                self.on_status("disconnected", connection.cause)
                 log.warning("MCP connection lost", server=self.settings.name, cause=connection.cause)
                 if time.monotonic() - since > _LONGEST_WAIT:
                     wait = _FIRST_WAIT

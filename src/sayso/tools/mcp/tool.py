@@ -10,9 +10,9 @@ import msgspec
 from mcp import ClientSession, MCPError
 from mcp.shared.exceptions import ConnectionClosedError
 
-from sayso import jsontext
+from sayso import jsontext, rawjson
 from sayso.config.settings import McpServerSettings
-from sayso.messages import ToolResult
+from sayso.messages import Progress, ToolResult
 from sayso.tools.base import CallContext, NoReplyError, NotSentError, ToolSpec
 from sayso.tools.input_schema import InputSchema
 from sayso.tools.mcp import http
@@ -71,8 +71,7 @@ class McpTool:
         self, session: ClientSession, arguments: dict[str, Any], context: CallContext
     ) -> ToolResult:
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
-            count = f"{progress:g}" if total is None else f"{progress:g}/{total:g}"
-            context.report_progress(f"{count} {message}" if message else count)
+            context.report_progress(Progress(progress, total, message))
 
         reply = await session.call_tool(
             self.spec.original_name,
@@ -121,6 +120,10 @@ def _read_spec(written: str, server: McpServerSettings) -> ToolSpec:
     declared = schema.get("type", "object") if isinstance(schema, dict) else None
     if "object" not in (declared if isinstance(declared, list) else [declared]):
         raise UnusableToolError(f"the input of tool {name!r} is not an object, so no model can call it")
+    # Clients refuse a whole list over one schema that does not say that it is an object's.
+    public: dict[str, Any] = {"name": server.prefix + name}
+    if schema.get("type") != "object":
+        public["inputSchema"] = {**schema, "type": "object"}
     description, hints = tool.get("description"), tool.get("annotations")
     return ToolSpec(
         name=server.prefix + name,
@@ -128,5 +131,10 @@ def _read_spec(written: str, server: McpServerSettings) -> ToolSpec:
         input_schema=InputSchema(name, schema),
         server=server.name,
         original_name=name,
+        output_schema=jsontext.dumps(tool["outputSchema"])
+        if isinstance(tool.get("outputSchema"), dict)
+        else None,
+        output_validation=server.output_validation,
+        written=jsontext.dumps(rawjson.members(written.encode()) | public),
         read_only=isinstance(hints, dict) and hints.get("readOnlyHint") is True,
     )

@@ -1,0 +1,143 @@
+"""The activity log: append-only, and chained for each tenant under a key that is not in the database."""
+
+import hmac
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from msgspec import Struct, structs
+from sqlalchemy import Connection, func, select
+
+from sayso import jsontext
+from sayso.ids import new_id
+from sayso.store import tables
+from sayso.store.rows import Rows
+from sayso.telemetry.redaction import redact, redact_value
+
+Kind = Literal["tool_call", "policy_decision", "approval", "server", "auth"]
+SYSTEM_TENANT = "default"
+"""Holds what belongs to no tenant: servers, and credentials that were refused."""
+_MAX_TEXT_CHARS = 2000
+_BATCH = 1000
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    """Its JSON is what is hashed. A new field must come last and default to None, so old hashes hold."""
+
+    type: Kind
+    status: str
+    tenant: str = SYSTEM_TENANT
+    actor: str | None = None
+    run_id: str | None = None
+    source: str | None = None
+    server: str | None = None
+    tool: str | None = None
+    call_id: str | None = None
+    args: Any = None
+    original_args: Any = None
+    rule: str | None = None
+    approval_id: str | None = None
+    decided_by: Any = None
+    mode: str | None = None
+    reason: str | None = None
+    duration_ms: int | None = None
+    id: str = ""
+    seq: int = 0
+    at: int = 0
+    config_hash: str = ""
+    hash: str = ""
+
+
+class Ends(Struct, frozen=True):
+    """Where a tenant's chain starts and ends. Its seal keeps records from going at either end unnoticed."""
+
+    id: str
+    """The tenant."""
+    base_seq: int = 0
+    base_hash: str = ""
+    head_seq: int = 0
+    head_hash: str = ""
+    head_at: int = 0
+    seal: str = ""
+
+
+activity = Rows(tables.activity, Record)
+chains = Rows(tables.chains, Ends)
+
+
+@dataclass(frozen=True)
+class Chain:
+    key: bytes
+
+    def append(self, connection: Connection, records: list[Record], now: int, config_hash: str) -> None:
+        for tenant in {record.tenant for record in records}:
+            ends, is_sealed = self._ends_of(connection, tenant)
+            # Time never runs backwards along a chain, so a span of time is a span of numbers.
+            seq, previous, at = ends.head_seq, ends.head_hash, max(now, ends.head_at)
+            for record in (record for record in records if record.tenant == tenant):
+                seq += 1
+                placed = _cleaned(record, id=new_id("act"), seq=seq, at=at, config_hash=config_hash)
+                previous = self.hash_of(placed, previous)
+                activity.add(connection, structs.replace(placed, hash=previous))
+            self._store(
+                connection, structs.replace(ends, head_seq=seq, head_hash=previous, head_at=at), is_sealed
+            )
+
+    def prune(self, connection: Connection, before: int) -> bool:
+        """One batch from each chain, stopping at damage, which is evidence. True if there may be more."""
+        has_pruned = False
+        for ends in chains.where(connection):
+            seq, previous = ends.base_seq, ends.base_hash
+            for record in records_after(connection, ends.id, seq) if self.is_sealed(ends) else ():
+                if record.at >= before or not self.follows(record, seq, previous):
+                    break
+                seq, previous = record.seq, record.hash
+            if seq > ends.base_seq:
+                activity.remove(connection, activity.c.tenant == ends.id, activity.c.seq <= seq)
+                self._store(connection, structs.replace(ends, base_seq=seq, base_hash=previous), True)
+                has_pruned = True
+        return has_pruned
+
+    def follows(self, record: Record, seq: int, previous: str) -> bool:
+        return record.seq == seq + 1 and record.hash == self.hash_of(record, previous)
+
+    def hash_of(self, record: Record, previous: str) -> str:
+        return self._mac(["record", previous, structs.replace(record, hash="")])
+
+    def is_sealed(self, ends: Ends) -> bool:
+        return ends.seal == self._seal_of(ends)
+
+    def _ends_of(self, connection: Connection, tenant: str) -> tuple[Ends, bool]:
+        ends = chains.find(connection, tenant)
+        if ends and self.is_sealed(ends):
+            return ends, True
+        last = connection.scalar(select(func.max(activity.c.seq)).where(activity.c.tenant == tenant)) or 0
+        is_new = ends is None and not last
+        if ends is None:
+            chains.add(connection, ends := Ends(tenant))
+        return structs.replace(ends, head_seq=max(ends.head_seq, last)), is_new
+
+    def _store(self, connection: Connection, ends: Ends, is_sealed: bool) -> None:
+        """A broken seal is never made anew, or the next record would cover up what broke it."""
+        values = structs.asdict(ends) | {"seal": self._seal_of(ends) if is_sealed else ""}
+        chains.set(connection, values.pop("id"), **values)
+
+    def _seal_of(self, ends: Ends) -> str:
+        return self._mac(["ends", structs.replace(ends, seal="")])
+
+    def _mac(self, value: Any) -> str:
+        return hmac.digest(self.key, jsontext.encode(value), "sha256").hex()
+
+
+def records_after(connection: Connection, tenant: str, seq: int, limit: int = _BATCH) -> Iterator[Record]:
+    query = activity.all.where(activity.c.tenant == tenant, activity.c.seq > seq)
+    return activity.fetch(connection, query.order_by(activity.c.seq).limit(limit))
+
+
+def _cleaned(record: Record, **place: Any) -> Record:
+    texts = {name: getattr(record, name) for name in ("tool", "reason")}
+    cleaned = {
+        name: redact(text)[:_MAX_TEXT_CHARS].replace("\0", "\ufffd") for name, text in texts.items() if text
+    }
+    arguments = {"args": redact_value(record.args), "original_args": redact_value(record.original_args)}
+    return structs.replace(record, **cleaned, **arguments, **place)
