@@ -77,6 +77,8 @@ def act(head, name, arguments, meta):
         yield head + f'"error":{json.dumps({"code": -32602, "message": arguments["error"]})}}}'
     elif "nest" in arguments:
         yield head + f'"result":{{"structuredContent":{"[" * arguments["nest"]}{"]" * arguments["nest"]}}}}}'
+    elif "bulk" in arguments:
+        yield head + f'"result":{{"structuredContent":[{"[]," * (arguments["bulk"] // 3)}0]}}}}'
     elif "size" in arguments:
         yield head + f'"result":{{"content":[{{"type":"text","text":"{"x" * arguments["size"]}"}}]}}}}'
     else:

@@ -1,0 +1,204 @@
+"""`sayso activity`."""
+
+import sys
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlencode
+
+import typer
+
+from sayso import jsontext
+from sayso.cli import output
+from sayso.cli.activity_export import export_records
+from sayso.cli.client import Client, UnavailableError, connect, path_of
+from sayso.cli.options import ConfigOption, IdArgument, JsonOption, LimitOption, UrlOption
+from sayso.cli.output import Json
+from sayso.cli.terminal import complain, preview, revealed
+from sayso.errors import SaysoError
+
+app = typer.Typer(name="activity", help="Read, export and verify the record of what happened.")
+
+_POLL_SECONDS = 0.5
+_LARGEST_PAGE = 1000
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_TIME_HELP = "A time such as 2027-01-31T09:00 (UTC), or an age such as 2h."
+
+Kind = Annotated[
+    Literal["tool_call", "policy_decision", "approval", "server", "auth"] | None,
+    typer.Option("--type", help="Only this type."),
+]
+Status = Annotated[str | None, typer.Option("--status", metavar="STATUS", help="Only this status.")]
+Tool = Annotated[str | None, typer.Option("--tool", metavar="NAME", help="Only this tool.")]
+Server = Annotated[str | None, typer.Option("--server", metavar="NAME", help="Only this MCP server.")]
+Run = Annotated[str | None, typer.Option("--run", metavar="ID", help="Only this run.")]
+User = Annotated[str | None, typer.Option("--user", metavar="NAME", help="Only this user.")]
+Since = Annotated[str | None, typer.Option("--since", metavar="TIME", help=_TIME_HELP)]
+Until = Annotated[str | None, typer.Option("--until", metavar="TIME", help=_TIME_HELP)]
+
+_COLUMNS: output.Columns = {
+    "ID": lambda record: record["id"],
+    "AT": lambda record: output.to_the_second(record["at"]),
+    "TYPE": lambda record: record["type"],
+    "STATUS": lambda record: record["status"],
+    "TOOL": lambda record: record["tool"] or record["server"],
+    "USER": lambda record: record["user"],
+    "DETAIL": lambda record: preview(record["reason"] or "", 60) or output.arguments_preview(record),
+}
+_SUMMARY_COLUMNS: output.Columns = {
+    "COUNT": lambda group: str(group["count"]),
+    "TYPE": lambda group: group["type"],
+    "STATUS": lambda group: group["status"],
+    "SERVER": lambda group: group["server"],
+    "TOOL": lambda group: group["tool"],
+    "MEAN MS": lambda group: None if group["meanDurationMs"] is None else f"{group['meanDurationMs']:.0f}",
+}
+
+
+@app.command("list")
+def list_activity(
+    kind: Kind = None,
+    status: Status = None,
+    tool: Tool = None,
+    server: Server = None,
+    run: Run = None,
+    user: User = None,
+    since: Since = None,
+    until: Until = None,
+    limit: LimitOption = 50,
+    as_json: JsonOption = False,
+    url: UrlOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """List records, newest first."""
+    filters = _filters(since, until, type=kind, status=status, tool=tool, server=server, runId=run, user=user)
+    records = connect(url, config).newest("/activity", limit, **filters)
+    output.print_list(records, _COLUMNS, as_json, "No record matches.")
+
+
+@app.command()
+def show(
+    record_id: IdArgument, as_json: JsonOption = False, url: UrlOption = None, config: ConfigOption = None
+) -> None:
+    """Show one record in full."""
+    record = connect(url, config).get(path_of("activity", record_id))
+    if as_json:
+        output.print_json(record)
+    else:
+        output.print_fields(
+            (name, value if value is None or isinstance(value, str) else jsontext.dumps(value))
+            for name, value in record.items()
+        )
+
+
+@app.command()
+def watch(
+    kind: Kind = None,
+    status: Status = None,
+    tool: Tool = None,
+    server: Server = None,
+    run: Run = None,
+    user: User = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each.")] = False,
+    url: UrlOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Print new records as they are written, until Ctrl-C. It outlasts a restart of the server."""
+    filters = _filters(None, None, type=kind, status=status, tool=tool, server=server, runId=run, user=user)
+    for record in _new_records(connect(url, config), filters):
+        line = "  ".join(revealed(cell(record) or "-") for cell in _COLUMNS.values())
+        print(output.json_line(record) if as_json else line, flush=True)
+
+
+@app.command()
+def summary(
+    kind: Kind = None,
+    status: Status = None,
+    tool: Tool = None,
+    server: Server = None,
+    run: Run = None,
+    user: User = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: JsonOption = False,
+    url: UrlOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Count records by type, status and tool."""
+    filters = _filters(since, until, type=kind, status=status, tool=tool, server=server, runId=run, user=user)
+    groups = connect(url, config).get(f"/activity/summary?{urlencode(filters, errors='replace')}")["items"]
+    output.print_list(groups, _SUMMARY_COLUMNS, as_json, "No record matches.")
+
+
+@app.command()
+def export(
+    file_format: Annotated[
+        Literal["json", "csv"], typer.Option("--format", help="json is JSON Lines.")
+    ] = "json",
+    file: Annotated[
+        Path | None, typer.Option("--output", metavar="FILE", help="Default: stdout.", readable=False)
+    ] = None,
+    kind: Kind = None,
+    status: Status = None,
+    tool: Tool = None,
+    server: Server = None,
+    run: Run = None,
+    user: User = None,
+    since: Since = None,
+    until: Until = None,
+    url: UrlOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Write records out, oldest first."""
+    filters = _filters(since, until, type=kind, status=status, tool=tool, server=server, runId=run, user=user)
+    records = connect(url, config).items("/activity", _LARGEST_PAGE, order="asc", **filters)
+    export_records(records, file_format, file)
+
+
+@app.command()
+def verify(
+    heads: Annotated[
+        list[str] | None,
+        typer.Option("--head", metavar="HEAD", help="One that was printed earlier, and must still be there."),
+    ] = None,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Check that no record was altered, removed or reordered. It reads the database, and needs no server."""
+    from sayso.cli.activity_verify import verify_command
+
+    raise typer.Exit(verify_command(config, heads or [], as_json))
+
+
+def _new_records(client: Client, filters: dict[str, str]) -> Iterator[Json]:
+    newest = next(client.items("/activity", 1), None)
+    seq, is_reachable = newest["seq"] if newest else 0, True
+    print("Watching. Press Ctrl-C to stop.", file=sys.stderr, flush=True)
+    while True:
+        try:
+            for record in client.items("/activity", _LARGEST_PAGE, order="asc", cursor=str(seq), **filters):
+                seq = record["seq"]
+                yield record
+            is_reachable = True
+        except UnavailableError as error:
+            if is_reachable:
+                complain(f"sayso: {error} Still trying.")
+            is_reachable = False
+        time.sleep(_POLL_SECONDS)
+
+
+def _filters(since: str | None, until: str | None, **equal: str | None) -> dict[str, str]:
+    times = {name: _time_of(name, text) for name, text in (("since", since), ("until", until)) if text}
+    return {name: value for name, value in equal.items() if value} | times
+
+
+def _time_of(option: str, text: str) -> str:
+    try:
+        if text[-1] in _UNIT_SECONDS:
+            age = timedelta(seconds=float(text[:-1]) * _UNIT_SECONDS[text[-1]])
+            return (datetime.now(UTC) - age).isoformat()
+        return datetime.fromisoformat(text).isoformat()
+    except (ValueError, OverflowError):
+        raise SaysoError(f"--{option} {text!r} is not understood. {_TIME_HELP}") from None

@@ -1,0 +1,67 @@
+"""`sayso activity verify`. It only reads, so it can be pointed at a copy that is kept as evidence."""
+
+from pathlib import Path
+
+from sqlalchemy import URL, NullPool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from sayso.cli import output
+from sayso.cli.local_data import LocalData, find_local_data
+from sayso.cli.terminal import revealed
+from sayso.errors import SaysoError
+from sayso.store import folder
+from sayso.store.activity import Chain
+from sayso.store.activity_verification import Verdict, verify
+
+
+def verify_command(config: Path | None, kept_heads: list[str], as_json: bool) -> int:
+    data = find_local_data(config)
+    verdicts = _read_verdicts(data.existing_database(), Chain(_audit_key(data).encode()), kept_heads)
+    if as_json:
+        output.print_json([_as_json(verdict) for verdict in verdicts])
+    else:
+        for line in map(_as_line, verdicts) if verdicts else ["There are no records."]:
+            print(revealed(line))
+    return int(any(verdict.fault for verdict in verdicts))
+
+
+def _read_verdicts(database: Path, chain: Chain, kept_heads: list[str]) -> list[Verdict]:
+    url = URL.create("sqlite", database=database.absolute().as_uri(), query={"mode": "ro", "uri": "true"})
+    engine = create_engine(url, connect_args={"isolation_level": None}, poolclass=NullPool)
+    try:
+        with engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
+            return list(verify(connection, chain, kept_heads))
+    except DBAPIError as error:
+        raise SaysoError(
+            f"cannot read the activity in {database}: {error.orig}. Check that it is Sayso's database."
+        ) from None
+
+
+def _audit_key(data: LocalData) -> str:
+    if key := data.environ.get("SAYSO_AUDIT_KEY"):
+        return key.strip()
+    path = data.data_dir / folder.AUDIT_KEY_FILE
+    try:
+        return path.read_text(errors="replace").strip()
+    except OSError as error:
+        raise SaysoError(
+            f"cannot read the audit key {path}: {error.strerror}. Set SAYSO_AUDIT_KEY as it is for the server."
+        ) from None
+
+
+def _as_line(verdict: Verdict) -> str:
+    if verdict.fault is None:
+        return f"ok: tenant {verdict.tenant}, {verdict.records} records, head {verdict.head}"
+    places = (verdict.tenant and f"tenant {verdict.tenant}", verdict.bad_record, verdict.fault)
+    return "BROKEN: " + ": ".join(filter(None, places))
+
+
+def _as_json(verdict: Verdict) -> output.Json:
+    return {
+        "tenant": verdict.tenant or None,
+        "records": verdict.records,
+        "head": verdict.head or None,
+        "badRecord": verdict.bad_record,
+        "fault": verdict.fault,
+    }

@@ -1,0 +1,106 @@
+"""Whatever is done to the activity table, `verify` finds it."""
+
+import pytest
+from sqlalchemy import create_engine
+
+from sayso.store.activity import Chain, Record
+from sayso.store.activity_verification import verify
+from sayso.store.migrations import migrate
+
+CHAIN = Chain(b"the-audit-key")
+
+
+@pytest.fixture
+def log():
+    with create_engine("sqlite://").connect() as connection:
+        migrate(connection)
+        for time in range(1, 7):
+            append(connection, time)
+        yield connection
+
+
+def append(connection, time, tenant="acme"):
+    CHAIN.append(connection, [Record("tool_call", "succeeded", tenant, args={"n": time})], time, "config")
+
+
+def id_of(connection, seq):
+    return connection.exec_driver_sql(f"SELECT id FROM activity WHERE seq = {seq}").scalar()
+
+
+def faults(connection, chain=CHAIN, heads=()):
+    return [(one.bad_record, one.fault) for one in verify(connection, chain, heads) if one.fault]
+
+
+@pytest.mark.parametrize(
+    ("damage", "first_bad"),
+    [
+        (["UPDATE activity SET status = 'error' WHERE seq = 3"], 3),
+        (["UPDATE activity SET args = '{\"n\":4}' WHERE seq = 3"], 3),
+        (["UPDATE activity SET args = 'not JSON' WHERE seq = 3"], 3),
+        (["UPDATE activity SET at = 0 WHERE seq = 6"], 6),
+        (["DELETE FROM activity WHERE seq = 1"], 2),
+        (["DELETE FROM activity WHERE seq = 3"], 4),
+        ([f"UPDATE activity SET seq = {new} WHERE seq = {old}" for old, new in ((2, 99), (5, 2), (99, 5))], 5),
+    ],
+)
+def test_the_first_bad_record_is_named(log, damage, first_bad):
+    expected = id_of(log, first_bad)
+    assert faults(log) == []
+
+    for statement in damage:
+        log.exec_driver_sql(statement)
+
+    assert [record for record, _ in faults(log)] == [expected]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        ["DELETE FROM activity WHERE seq = 6"],
+        ["DELETE FROM activity"],
+        ["DELETE FROM chains"],
+        [
+            "UPDATE chains SET head_seq = 5, head_hash = (SELECT hash FROM activity WHERE seq = 5)",
+            "DELETE FROM activity WHERE seq = 6",
+        ],
+        [
+            "UPDATE chains SET base_seq = 1, base_hash = (SELECT hash FROM activity WHERE seq = 1)",
+            "DELETE FROM activity WHERE seq = 1",
+        ],
+    ],
+)
+def test_cutting_an_end_off_shows_and_neither_new_records_nor_pruning_cover_it(log, damage):
+    for statement in damage:
+        log.exec_driver_sql(statement)
+    assert faults(log)
+
+    append(log, 7)
+    CHAIN.prune(log, before=100)
+
+    assert faults(log)
+
+
+def test_a_pruned_chain_verifies_and_goes_on(log):
+    append(log, 1, tenant="other")
+    CHAIN.prune(log, before=4)
+    append(log, 7)
+
+    assert [(one.tenant, one.records, one.fault) for one in verify(log, CHAIN)] == [
+        ("acme", 4, None),
+        ("other", 0, None),
+    ]
+
+
+def test_a_kept_head_shows_that_everything_was_wiped(log):
+    [head] = [one.head for one in verify(log, CHAIN)]
+    append(log, 7)
+    assert faults(log, heads=[head]) == []
+
+    log.exec_driver_sql("DELETE FROM activity")
+    log.exec_driver_sql("DELETE FROM chains")
+
+    assert [head in fault for _, fault in faults(log, heads=[head])] == [True]
+
+
+def test_another_key_does_not_verify(log):
+    assert [record for record, _ in faults(log, Chain(b"a-guess"))] == [id_of(log, 1)]
