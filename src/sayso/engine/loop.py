@@ -1,6 +1,5 @@
 """The agent loop. It knows only the run's state, so starting, resuming and recovering are one call."""
 
-
 from sayso import events
 from sayso.engine import compaction, limits
 from sayso.engine.conclusion import conclude, is_last_step

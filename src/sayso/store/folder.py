@@ -10,6 +10,7 @@ from sayso.config.auth_settings import check_key
 from sayso.errors import ConfigError, StartupError
 
 ADMIN_KEY_FILE = "admin.key"
+AUDIT_KEY_FILE = "audit.key"
 
 
 def prepare_data_dir(configured: Path | None, config_path: Path) -> Path:
@@ -59,9 +60,9 @@ def database_path(data_dir: Path, url: str | None, config_path: Path) -> Path:
     return path
 
 
-def admin_key(data_dir: Path) -> str:
+def kept_key(data_dir: Path, name: str) -> str:
     """The one in the folder, which is made on first use."""
-    path = data_dir / ADMIN_KEY_FILE
+    path = data_dir / name
     if not path.exists():
         # It brings SQLAlchemy along, which a command that only looks for the folder has no use for.
         from sayso.store import keys

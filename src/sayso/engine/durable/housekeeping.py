@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -28,10 +29,10 @@ _PRUNED_AT_ONCE = 50
 
 
 async def keep_house(agent: Agent, supervisor: Supervisor) -> None:
-    store, retention = agent.store, agent.config.settings.storage.retention
-    ticks_between_pruning = max(
-        round(min(retention or 0, _MAX_SECONDS_BETWEEN_PRUNING) / 2 / _TICK_SECONDS), 1
-    )
+    store, storage = agent.store, agent.config.settings.storage
+    retention, activity_retention = storage.retention, storage.activity_retention or storage.retention
+    periods = (one for one in (retention, activity_retention, _MAX_SECONDS_BETWEEN_PRUNING) if one)
+    ticks_between_pruning = max(round(min(periods) / 2 / _TICK_SECONDS), 1)
     for tick in itertools.count():
         try:
             # It will be tried again in a moment, and requests report the fault meanwhile.
@@ -43,9 +44,12 @@ async def keep_house(agent: Agent, supervisor: Supervisor) -> None:
                         await store.transact(partial(agent.gate.mark_cut_off_calls, tools=tools))
                 while await store.read(_has_expired_approvals):
                     await store.transact(records.expire_due)
-                if retention and tick % ticks_between_pruning == 0:
-                    while await store.transact(partial(_prune, before=now_ms() - round(retention * 1000))):
-                        pass
+                await agent.catalog.current()
+                if tick % ticks_between_pruning == 0:
+                    await _prune_all(store, _prune, retention)
+                    await _prune_all(
+                        store, lambda tx, before: store.chain.prune(tx.connection, before), activity_retention
+                    )
         except Exception as error:
             log.error("housekeeping failed", err=error)
         await asyncio.sleep(_TICK_SECONDS)
@@ -53,6 +57,13 @@ async def keep_house(agent: Agent, supervisor: Supervisor) -> None:
 
 def _has_running_calls(connection: Connection) -> bool:
     return bool(connection.scalar(select(exists().where(calls.c.status == "running"))))
+
+
+async def _prune_all(
+    store: Store, prune: Callable[[Transaction, int], bool], retention: float | None
+) -> None:
+    while retention and await store.transact(lambda tx: prune(tx, tx.now - round(retention * 1000))):
+        pass
 
 
 def _has_expired_approvals(connection: Connection) -> bool:
