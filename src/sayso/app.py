@@ -138,7 +138,9 @@ async def open_identities(agent: Agent, environment: Environment) -> "Identities
     from sayso.server.auth.identities import Identities
 
     data_dir, _ = await asyncio.to_thread(_locate_data, agent.config, environment)
-    admin_key = environment.admin_key or await asyncio.to_thread(folder.admin_key, data_dir)
+    admin_key = environment.admin_key or await asyncio.to_thread(
+        folder.kept_key, data_dir, folder.ADMIN_KEY_FILE
+    )
     return Identities(agent.config.settings.auth, admin_key, agent.store)
 
 

@@ -82,5 +82,13 @@ def check(
     raise typer.Exit(check_command(file, as_json))
 
 
+@app.command()
+def mcp(file: ConfigFile = None) -> None:
+    """Offer the file's MCP tools, behind the gate, on stdin and stdout."""
+    from sayso.cli.mcp import mcp_command
+
+    raise typer.Exit(mcp_command(file))
+
+
 def main() -> None:
     app()

@@ -37,7 +37,9 @@ _EXPECTED = (
 )
 
 
-def create_api(services: Services, readiness: Readiness, gateway: GatewayEndpoint, on_loopback: bool) -> FastAPI:
+def create_api(
+    services: Services, readiness: Readiness, gateway: GatewayEndpoint, on_loopback: bool
+) -> FastAPI:
     settings = services.agent.config.settings
     document = cache(lambda: describe_api(api))
     api: FastAPI = FastAPI(
