@@ -66,7 +66,10 @@ async def test_watch_prints_only_what_is_new(busy, model):
     pipe = asyncio.subprocess.PIPE
     watcher = await asyncio.create_subprocess_exec(
         *(*SAYSO, "activity", "watch", "--tool", "act", "--json"),
-        **{"stdout": pipe, "stderr": pipe, "env": clean_environment(), "cwd": busy.folder},
+        stdout=pipe,
+        stderr=pipe,
+        env=clean_environment(),
+        cwd=busy.folder,
     )
     try:
         assert b"Watching" in await asyncio.wait_for(watcher.stderr.readline(), 30)

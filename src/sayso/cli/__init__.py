@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sayso import __version__
-from sayso.cli import approvals, calls, keys, policy
+from sayso.cli import activity, approvals, calls, keys, policy, tools
 from sayso.cli.options import ConfigOption, UrlOption
 from sayso.cli.terminal import complain
 from sayso.errors import SaysoError
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (approvals, calls, keys, policy):
+for group in (approvals, calls, activity, tools, keys, policy):
     app.add_typer(group.app)
 
 ConfigFile = Annotated[
@@ -98,6 +98,14 @@ def backup(
     from sayso.cli.backup import backup_command
 
     backup_command(file, config)
+
+
+@app.command()
+def mcp(file: ConfigFile = None) -> None:
+    """Offer the file's MCP tools, behind the gate, on stdin and stdout."""
+    from sayso.cli.mcp import mcp_command
+
+    raise typer.Exit(mcp_command(file))
 
 
 def main() -> None:

@@ -46,7 +46,7 @@ def _audit_key(data: LocalData) -> str:
         return path.read_text(errors="replace").strip()
     except OSError as error:
         raise SaysoError(
-            f"cannot read the audit key {path}: {error.strerror}. Set SAYSO_AUDIT_KEY as it is for the server."
+            f"cannot read the audit key {path}: {error.strerror}. Set SAYSO_AUDIT_KEY to the server's."
         ) from None
 
 

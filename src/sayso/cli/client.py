@@ -27,6 +27,7 @@ _FIXES = {
     "already_consumed": _DECIDED,
     "approval_expired": "Ask the agent for the call again.",
     "approval_revoked": "Ask the agent for the call again.",
+    "stale_definition": "`sayso tools show` prints it, with its hash.",
     "outcome_known": "`sayso calls list` shows the calls that can be resolved.",
     "store_unavailable": "Nothing was changed. Try again; if it lasts, check the server's disk and log.",
 }

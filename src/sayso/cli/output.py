@@ -18,8 +18,11 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7e]")
 
 def print_json(value: object) -> None:
     """In ASCII, so that it reads the same to a program and hides nothing on a terminal."""
-    text = msgspec.json.format(jsontext.dumps(value), indent=2)
-    print(_NOT_ASCII.sub(lambda match: _json_escape(match[0]), text))
+    print(_in_ascii(msgspec.json.format(jsontext.dumps(value), indent=2)))
+
+
+def json_line(value: object) -> str:
+    return _in_ascii(jsontext.dumps(value))
 
 
 def print_list(items: Sequence[Json], columns: Columns, as_json: bool, if_empty: str) -> None:
@@ -57,6 +60,10 @@ def duration(seconds: float) -> str:
         if seconds >= size and seconds % size == 0:
             return f"{seconds // size:.0f}{unit}"
     return f"{seconds:.10g}s"
+
+
+def _in_ascii(json_text: str) -> str:
+    return _NOT_ASCII.sub(lambda match: _json_escape(match[0]), json_text)
 
 
 def _json_escape(char: str) -> str:

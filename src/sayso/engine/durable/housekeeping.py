@@ -19,7 +19,7 @@ from sayso.store.approvals import OPEN, approvals
 from sayso.store.calls import OUTCOME_UNKNOWN, calls
 from sayso.store.grants import grants
 from sayso.store.runs import UNFINISHED, runs, threads
-from sayso.store.store import Transaction
+from sayso.store.store import Store, Transaction
 from sayso.telemetry.logs import log
 
 _TICK_SECONDS = 0.25
