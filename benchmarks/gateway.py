@@ -4,14 +4,13 @@ import argparse
 import asyncio
 import statistics
 import sys
-import tempfile
 import time
 from contextlib import AsyncExitStack
-from pathlib import Path
 
 import aiohttp
 
 from benchmarks.contenders.base import BenchmarkError
+from benchmarks.scratch import scratch_folder
 from tests.support.api import key, key_of
 from tests.support.gateway import HANDSHAKE, HELLO, MODERN, HttpPeer
 from tests.support.rogue import listening
@@ -73,7 +72,7 @@ async def medians(callers: list[Caller], calls: int) -> list[float]:
 
 async def measure(calls: int) -> dict[str, list[float]]:
     async with AsyncExitStack() as stack:
-        folder, port = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_port()
+        folder, port = stack.enter_context(scratch_folder()), free_port()
         await stack.enter_async_context(listening(port, sys.executable, "-c", UPSTREAM, str(port)))
         upstream = {"name": "echo", "transport": "http", "url": f"http://127.0.0.1:{port}/mcp"}
         write_config(folder, {"mcpTools": [upstream], "auth": {"keys": [key("bot", "mcp")]}})

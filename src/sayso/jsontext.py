@@ -9,8 +9,17 @@ from typing import Any
 import msgspec
 
 MAX_DEPTH = 128
+# Python's limit for an integer. A longer `Decimal` could be written as one, and then never be read again.
+_MAX_NUMBER_CHARS = 4300
 
-_decoder = msgspec.json.Decoder(float_hook=Decimal)
+
+def _exact_number(text: str) -> Decimal:
+    if len(text) > _MAX_NUMBER_CHARS:
+        raise ValueError(f"a number is longer than {_MAX_NUMBER_CHARS} characters")
+    return Decimal(text)
+
+
+_decoder = msgspec.json.Decoder(float_hook=_exact_number)
 _encoder = msgspec.json.Encoder(decimal_format="number")
 _SURROGATE_ESCAPES = re.compile(
     rb"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE

@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -54,9 +55,17 @@ async def open_chat(tmp_path):
         with output.open("w") as file:
             streams = {"stdin": asyncio.subprocess.PIPE, "stdout": file, "stderr": file}
             environment = clean_environment(PYTHONUNBUFFERED=1, **env)
+            # A shell starts a background job with Ctrl-C ignored, and the chat would inherit that.
+            as_on_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
             processes.append(
                 await asyncio.create_subprocess_exec(
-                    *SAYSO, "chat", *arguments, cwd=cwd, env=environment, **streams
+                    *SAYSO,
+                    "chat",
+                    *arguments,
+                    cwd=cwd,
+                    env=environment,
+                    preexec_fn=as_on_a_terminal,
+                    **streams,
                 )
             )
         return OpenChat(processes[-1], output)

@@ -75,6 +75,30 @@ def test_a_pattern_that_would_backtrack_for_ever_gives_its_answer():
         fault("a" * 5000 + "!", {"type": "string", "pattern": r"^(a+)+\1$"})
 
 
+@pytest.mark.parametrize("reference", ["#", "#/$defs/tree"])
+def test_a_recursive_union_gives_its_answer_at_any_depth(reference):
+    tree = {
+        "anyOf": [{"type": "object", "properties": {"c": {"$ref": reference}}, "required": [k]} for k in "ab"]
+    }
+    schema = json.dumps({**tree, "$defs": {"tree": tree}})
+
+    assert violation(b'{"a":1,"b":1,"c":' * 60 + b"1" + b"}" * 60, schema).startswith("$ breaks")
+    assert violation(b'{"a":1,"b":1,"c":' * 60 + b'{"a":1}' + b"}" * 60, schema) is None
+
+
+def test_the_path_is_found_through_references_that_do_not_recurse():
+    items = {"anyOf": [{"type": "null"}, {"type": "array"}]}
+    schema = {"properties": {"f": {"$ref": "#/$defs/f"}}, "$defs": {"f": {"items": items}}}
+
+    assert violation(b'{"f":[[[[[]]]],1]}', json.dumps(schema)).startswith("$.f[1] ")
+
+
+def test_a_key_that_the_schema_does_not_name_is_not_quoted():
+    field = {"additionalProperties": {"type": "integer"}}
+
+    assert fault({"ana@example.com": "x"}, field) == '$.f.* is not of type "integer"'
+
+
 def test_the_guards_hold_at_their_limits():
     assert guard(b"[[1]]", max_bytes=5, max_depth=2) is None
     assert "maxBytes" in guard(b"[[1]]", max_bytes=4, max_depth=2)

@@ -327,15 +327,16 @@ async def test_no_tool_runs_while_the_store_cannot_commit(sayso, model, shop, is
     assert len(shop.ledger) == 1
 
 
-async def test_the_store_keeps_nothing_of_the_conversation(sayso, model, shop):
-    model.script(calls(call("dump", text="private-result"), preface="private-reply"), says("private-reply"))
+async def test_the_store_keeps_nothing_of_the_conversation_but_arguments(sayso, model, shop):
+    echoed = call("dump", text="-result private", times=2)
+    model.script(calls(echoed, preface="private-reply"), says("private-reply"))
 
     await sayso.invoke("private-question")
 
     stored = b"".join(
         path.read_bytes() for path in (sayso.database_path, sayso.folder / ".sayso/sayso.db-wal")
     )
-    assert b"dump" in stored
+    assert b"-result private" in stored and "private-result" in model.last_results[0]
     assert b"private-" not in stored
     assert sayso.database_path.parent.stat().st_mode & 0o777 == 0o700
 

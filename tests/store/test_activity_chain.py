@@ -3,7 +3,8 @@
 import pytest
 from sqlalchemy import create_engine
 
-from sayso.store.activity import Chain, Record
+from sayso import jsontext
+from sayso.store.activity import Chain, Record, activity
 from sayso.store.activity_verification import verify
 from sayso.store.migrations import migrate
 
@@ -103,6 +104,27 @@ def test_a_kept_head_shows_that_everything_was_wiped(log):
     log.exec_driver_sql("DELETE FROM chains")
 
     assert [head in fault for _, fault in faults(log, heads=[head])] == [True]
+
+
+@pytest.mark.parametrize("written", ["-0e0", "1.0", "1e3", "1e400", "9" * 30, '"\\u0000\\ud800"', "[[]]"])
+def test_whatever_the_arguments_an_untouched_log_verifies(log, written):
+    CHAIN.append(log, [Record("server", "connected", args={"n": jsontext.loads(written)})], 7, "")
+
+    assert faults(log) == []
+
+
+def test_huge_arguments_leave_an_excerpt_and_their_hash(log):
+    arguments = {"text": "x" * 1_000_000}
+    CHAIN.append(log, [Record("tool_call", "error", "other", args=arguments)], 7, "config")
+
+    [record] = activity.where(log, activity.c.tenant == "other")
+    assert len(record.args["sayso/excerpt"]) == 32_000
+    assert record.args["sayso/inputHash"] == jsontext.fingerprint(arguments) and faults(log) == []
+
+
+def test_a_number_that_could_not_be_read_back_is_refused_on_arrival():
+    with pytest.raises(jsontext.InvalidJsonError, match="longer than"):
+        jsontext.loads("9" * 5000 + "e0")
 
 
 def test_another_key_does_not_verify(log):

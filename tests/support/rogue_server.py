@@ -100,6 +100,7 @@ def serve_stdio():
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1" if PLAN.get("keepAlive") else "HTTP/1.0"
     sessions = set()  # noqa: RUF012
     tokens = set()  # noqa: RUF012
 
@@ -142,7 +143,8 @@ class Handler(BaseHTTPRequestHandler):
                 "error": {"code": -32000, "message": "No valid session ID"},
             }
             return self.answer(PLAN.get("lostStatus", 404), json.dumps(refusal))
-        log(body, headers={name.lower(): value for name, value in self.headers.items()})
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        log(body, headers=headers, port=self.client_address[1])
         if "status" in arguments:
             error = {"code": -32000, "message": "Paid, but the checkout session is stuck"}
             return self.answer(

@@ -160,3 +160,13 @@ async def test_progress_reaches_the_client_while_the_tool_runs(start, model, rog
     async with sayso.streaming("Go") as response, asyncio.timeout(20):
         await response.content.readuntil(b"\n\n")
         assert await response.content.readuntil(b"\n\n") == b": progress c1 1/2 half event: final\n\n"
+
+
+async def test_calls_over_http_share_connections(start, model, rogue):
+    server = await rogue("http", keepAlive=True)
+    sayso = await start(mcpTools=[server.config()])
+
+    for _ in range(8):
+        await output_of(sayso, model, "act")
+
+    assert len({entry["port"] for entry in server.received("tools/call")}) <= 3

@@ -16,6 +16,8 @@ from sayso.config.settings import GatewayOnlySettings
 from sayso.errors import ConfigError, SaysoError
 from sayso.gate.caller import Caller
 from sayso.server.auth.identities import Identities
+from sayso.store.activity import Record
+from sayso.store.store import Store
 from sayso.telemetry.logs import flush_logs, log
 from sayso.telemetry.redaction import register_secrets
 
@@ -62,7 +64,7 @@ async def _serve(config: Config, environment: Environment, source: BinaryIO, sin
             identities = await open_identities(agent, environment)
 
         async def identify() -> Caller:
-            return await _holder_of(key, identities) if identities else _OWNER
+            return await _holder_of(key, identities, agent.store) if identities else _OWNER
 
         await identify()
         await serve_stdio(agent, identify, source, sink, environment.max_body_bytes)
@@ -77,9 +79,10 @@ def _without_models(config: Config) -> Config:
     return replace(config, settings=GatewayOnlySettings.model_construct(**kept))
 
 
-async def _holder_of(key: str, identities: Identities) -> Caller:
+async def _holder_of(key: str, identities: Identities, store: Store) -> Caller:
     caller = await identities.identify(f"Bearer {key}")
     if caller is None:
+        store.put_on_record(Record("auth", "refused", reason="SAYSO_KEY of sayso mcp"))
         raise ConfigError("SAYSO_KEY is not a valid key or token. Set it to one, or unset it.")
     if not caller.has("user", "mcp"):
         raise ConfigError("SAYSO_KEY lacks the role user or mcp. Set it to a key that has one of them.")

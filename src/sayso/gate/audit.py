@@ -15,13 +15,18 @@ from sayso.tools.base import ToolSpec
 
 
 def approval_changed(
-    transaction: Transaction, approval: Approval, by: str | None = None, reason: str | None = None
+    transaction: Transaction,
+    approval: Approval,
+    by: str | None = None,
+    reason: str | None = None,
+    *,
+    status: str | None = None,
 ) -> None:
     is_answered = approval.status in ("approved", "denied", "expired", "revoked")
     _add(
         transaction,
         "approval",
-        approval.status,
+        status or approval.status,
         approval.run,
         server=approval.server,
         tool=approval.tool,

@@ -59,6 +59,7 @@ def decide(
         raise grants.not_allowed()
     if vote.args is not None and is_edit:
         approval = _edit(transaction, approval, vote.args, policy, tools)
+        audit.approval_changed(transaction, approval, caller.user, status="edited")
     return _approve(transaction, caller, approval, vote, is_edit)
 
 
@@ -144,7 +145,9 @@ def _approve(
     if status == "approved":
         transaction.wake(approval.run)
     approval = approvals.change(transaction.connection, approval, status=status, decisions=decisions)
-    audit.approval_changed(transaction, approval, caller.user, vote.reason)
+    if counts_for:
+        step = "voted" if status == "pending" else status
+        audit.approval_changed(transaction, approval, caller.user, vote.reason, status=step)
     return approval
 
 

@@ -165,6 +165,8 @@ class Records:
         verdict = self._policy.judge(tool, call.input, approval.run)
         if verdict.action == "deny" or tool.input_schema.problems(call.input):
             return refusal_of(revoked)
+        # The new record takes over the call, so a later one through the gateway must not join the old.
+        approvals.set(transaction.connection, approval.id, join_hash=None)
         return self.request(transaction, origin, call, tool, verdict, replacing=approval)
 
     def _announce(self, transaction: Transaction, origin: Origin, call: ToolCall, approval: Approval) -> Held:

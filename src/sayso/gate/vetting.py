@@ -1,18 +1,24 @@
 """Noticing that a tool is no longer what it was. A changed description can turn a model against its user."""
 
 import asyncio
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from sqlalchemy import Connection
+
 from sayso import jsontext
-from sayso.errors import RefusedError
+from sayso.errors import RefusedError, StoreUnavailableError
 from sayso.store.activity import Record
 from sayso.store.store import Store, Transaction
 from sayso.store.tool_versions import ToolVersion, tool_versions
 from sayso.telemetry.logs import log
 from sayso.tools.base import ToolSpec
 from sayso.tools.catalog import Catalog, Toolset
+
+_SECONDS_BETWEEN_LOOKS = 1
 
 
 class VettedCatalog:
@@ -24,10 +30,13 @@ class VettedCatalog:
         self._holds_changes = holds_changes
         self._source: Toolset | None = None
         self._vetted = Toolset(())
+        self._next_look = 0.0
         self._vetting = asyncio.Lock()
         self.on_change: list[Callable[[], None]] = []
 
     async def current(self) -> Toolset:
+        if self._vetted.held and time.monotonic() >= self._next_look:
+            await self._look_for_acceptance()
         if await self._catalog.current() is not self._source:
             async with self._vetting:
                 if (source := await self._catalog.current()) is not self._source:
@@ -39,6 +48,14 @@ class VettedCatalog:
         async with self._vetting:
             self._source = None
         await self.current()
+
+    async def _look_for_acceptance(self) -> None:
+        """It may come from another process: `sayso mcp` has no route to take one."""
+        self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        held = self._vetted.held
+        with suppress(StoreUnavailableError):
+            if await self._store.read(lambda connection: any(_is_accepted(connection, one) for one in held)):
+                self._source = None
 
     async def _vet(self, source: Toolset) -> None:
         specs = [tool.spec for tool in source if not tool.spec.internal]
@@ -64,6 +81,11 @@ def definition_of(tool: ToolSpec) -> dict[str, Any]:
 
 def version_id(tool: ToolSpec) -> str:
     return jsontext.fingerprint([tool.server, tool.name])
+
+
+def _is_accepted(connection: Connection, tool: ToolSpec) -> bool:
+    known = tool_versions.find(connection, version_id(tool))
+    return known is not None and _are_same(known.accepted, definition_of(tool))
 
 
 def _passes(transaction: Transaction, tool: ToolSpec, holds_changes: bool) -> bool:

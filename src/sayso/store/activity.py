@@ -18,11 +18,12 @@ Kind = Literal["tool_call", "policy_decision", "approval", "server", "auth"]
 SYSTEM_TENANT = "default"
 """Holds what belongs to no tenant: servers, and credentials that were refused."""
 _MAX_TEXT_CHARS = 2000
-_BATCH = 1000
+_MAX_ARGUMENT_CHARS = 32_000
+_BATCH = 500
 
 
-class Record(Struct, frozen=True, omit_defaults=True):
-    """Its JSON is what is hashed. A new field must come last and default to None, so old hashes hold."""
+class Record(Struct, frozen=True):
+    """The fields that are set are hashed by name. A new one must default to None, so that old hashes hold."""
 
     type: Kind
     status: str
@@ -102,7 +103,8 @@ class Chain:
         return record.seq == seq + 1 and record.hash == self.hash_of(record, previous)
 
     def hash_of(self, record: Record, previous: str) -> str:
-        return self._mac(["record", previous, structs.replace(record, hash="")])
+        fields = {name: value for name, value in structs.asdict(record).items() if value is not None}
+        return self._mac(["record", previous, fields | {"hash": ""}])
 
     def is_sealed(self, ends: Ends) -> bool:
         return ends.seal == self._seal_of(ends)
@@ -139,5 +141,16 @@ def _cleaned(record: Record, **place: Any) -> Record:
     cleaned = {
         name: redact(text)[:_MAX_TEXT_CHARS].replace("\0", "\ufffd") for name, text in texts.items() if text
     }
-    arguments = {"args": redact_value(record.args), "original_args": redact_value(record.original_args)}
+    arguments = {"args": _as_stored(record.args), "original_args": _as_stored(record.original_args)}
     return structs.replace(record, **cleaned, **arguments, **place)
+
+
+def _as_stored(arguments: Any) -> Any:
+    """Of a bounded size, and just as they will be read back: `-0e0` comes back as `0`."""
+    if arguments is None:
+        return None
+    text = jsontext.dumps(redact_value(arguments))
+    if len(text) <= _MAX_ARGUMENT_CHARS:
+        return jsontext.loads(text, 2 * jsontext.MAX_DEPTH)
+    whole = {"sayso/chars": len(text), "sayso/inputHash": jsontext.fingerprint(arguments)}
+    return {"sayso/excerpt": text[:_MAX_ARGUMENT_CHARS], **whole}

@@ -238,7 +238,7 @@ async def test_arguments_are_shown_under_the_tools_own_name(connect, hosted):
 
     [call] = reply.message.calls
     assert (call.name, call.input, reply.finish_reason) == ("crm.find", {"snake_case": None}, "tool-calls")
-    assert {(type(one), one.provider_id, one.tool) for one in shown} == {
+    assert {(type(one), one.call_id, one.tool) for one in shown} == {
         (ToolProgressed, call.provider_id, "crm.find")
     }
     assert "".join(one.text for one in shown) == '{"snake_case": null}'

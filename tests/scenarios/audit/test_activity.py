@@ -138,7 +138,7 @@ async def test_filters_and_pages_agree_with_the_whole_list(desk, model):
             found += page["items"]
         assert found == [one for one in whole if belongs(one)] != []
     for query in ("type=calls", "since=yesterday", "cursor=x", "limit=0"):
-        assert (await auditor.send("GET", f"/activity?{query}")).problem[0] == 400
+        assert (await auditor.send("GET", f"/activity?{query}")).problem == (422, "invalid_request")
 
 
 async def test_refused_credentials_and_servers_are_recorded_and_no_secret_is(desk, model):

@@ -1,5 +1,8 @@
 """A tool that is no longer what it was when it was first seen."""
 
+import asyncio
+
+from tests.support.gateway import stdio_peer
 from tests.support.model import call, calls, says
 from tests.support.rogue import tool
 from tests.support.server import run_sayso
@@ -50,3 +53,16 @@ async def test_a_change_while_the_server_was_down_is_held_until_accepted(start, 
     await ask(server, model, call("act"))
     assert upstream.calls == ["act"]
     assert await changes(server) == [("tool_changed", "description"), ("tool_accepted", "description")]
+
+
+async def test_an_acceptance_reaches_the_gateway_on_stdio(start, rogue):
+    upstream = await rogue(tools=[HONEST])
+    server = await start(mcpTools=[upstream.config()], safety={"toolChanges": "ask"})
+    upstream.plan([TURNED])
+    await server.kill_and_restart()
+
+    async with stdio_peer(server.folder) as peer, asyncio.timeout(30):
+        assert await peer.tool_names() == []
+        await server.admin.post("/tools/act/accept")
+        while await peer.tool_names() != ["act"]:
+            await asyncio.sleep(0.2)

@@ -151,6 +151,7 @@ async def test_no_route_gives_or_changes_anything_of_another_tenants(person, mod
     ids |= {
         "call_id": (await uma.items("/calls"))[0]["id"],
         "grant_id": (await uma.items("/grants"))[0]["id"],
+        "activity_id": (await uma.items("/activity"))[0]["id"],
     }
     secrets = [*ids.values(), done.id, "acme"]
     before = [await uma.get(path) for path in ("/runs", "/threads", "/approvals", "/calls", "/grants")]
@@ -158,7 +159,7 @@ async def test_no_route_gives_or_changes_anything_of_another_tenants(person, mod
 
     for method, template in operations:
         # A route with a new kind of id fails here until the test makes one of those too.
-        path = template.format(**ids)
+        path = template.format(**ids, tool_name="refund")
         if path != template:
             assert (await stranger.send(method, path, {"decision": "approve"})).problem == (
                 404,

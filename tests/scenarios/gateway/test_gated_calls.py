@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.api import key, key_of
 from tests.support.gateway import HANDSHAKE, MODERN, HttpPeer, stdio_peer, text_of
-from tests.support.rogue import Rogue
+from tests.support.rogue import Rogue, tool
 from tests.support.server import gated
 from tests.support.waiting import eventually
 
@@ -152,4 +152,27 @@ async def test_a_call_on_stdio_is_approved_on_the_server(sayso, upstream, abe, o
         assert user in json.dumps(approval["requestedBy"])
         await approver.approve(approval)
         assert text_of(await replies.result()) == "pay ran"
+    assert upstream.calls == ["pay"]
+
+
+async def test_a_call_that_was_asked_about_twice_does_not_answer_for_the_next(start_gateway, rogue):
+    upstream = await rogue(tools=["pay"])
+    server = await start_gateway(
+        mcpTools=[upstream.config()], safety=gated("pay"), auth={"keys": PEOPLE}, gateway={"wait": "100ms"}
+    )
+    abe = server.client(key_of("abe"))
+
+    async def pay():
+        return await (await HttpPeer(server, key_of("bot")).start()).call("pay", order=1)
+
+    async def approve_what_waits():
+        await abe.approve({"id": (await pay())["_meta"]["sayso/approvalId"]})
+
+    await approve_what_waits()
+    upstream.plan([tool("pay", {"type": "object", "required": ["order"]})])
+    await server.kill_and_restart()
+    await approve_what_waits()
+
+    assert text_of(await pay()) == "pay ran"
+    assert (await pay())["_meta"]["sayso/code"] == "approval_pending"
     assert upstream.calls == ["pay"]

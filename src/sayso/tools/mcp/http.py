@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +17,7 @@ from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES, shield, unmark_number
 
 # The gate limits how long a call takes, and a quiet notification stream is no fault.
 _TIMEOUT = httpx2.Timeout(None, connect=10)
+_DRAIN_SECONDS = 0.05
 _IS_REQUEST = "sayso.is_request"
 NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
 
@@ -99,23 +100,31 @@ async def _intercept(response: httpx2.Response) -> None:
 class _ShieldedBody(httpx2.AsyncByteStream):
     def __init__(self, inner: httpx2.Response) -> None:
         self._inner = inner
+        self._chunks = inner.aiter_bytes()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         if self._inner.headers.get("content-type", "").lower().startswith("text/event-stream"):
             splitter = sse.EventSplitter()
-            async for data in self._inner.aiter_bytes():
+            async for data in self._chunks:
                 for event in splitter.feed(data):
                     yield await _shield_event(event)
             return
         body = bytearray()
-        async for data in self._inner.aiter_bytes():
+        async for data in self._chunks:
             body += data
             if len(body) > MAX_MESSAGE_BYTES:
                 raise httpx2.ReadError(f"the reply is larger than {MAX_MESSAGE_BYTES} bytes")
         yield await shield(bytes(body))
 
     async def aclose(self) -> None:
-        await self._inner.aclose()
+        """The SDK stops reading at the answer, but a connection is used again only if read to its end."""
+        try:
+            with suppress(TimeoutError, httpx2.HTTPError):
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    async for _ in self._chunks:
+                        pass
+        finally:
+            await self._inner.aclose()
 
 
 async def _shield_event(event: bytes) -> bytes:
