@@ -104,10 +104,7 @@ async def open_server(
         data_dir, database_path = await asyncio.to_thread(_locate_data, config, environment)
         lock = await asyncio.to_thread(ServerLock, database_path, url)
         resources.push_async_callback(asyncio.to_thread, lock.close)
-        admin_key = environment.admin_key or await asyncio.to_thread(
-            folder.kept_key, data_dir, folder.ADMIN_KEY_FILE
-        )
-        register_secrets([admin_key])
+        admin_key = await _admin_key(environment, data_dir)
         channels = await asyncio.to_thread(open_channels, config)
         agent = await resources.enter_async_context(open_agent(config, environment, announce, url))
 
@@ -138,10 +135,13 @@ async def open_identities(agent: Agent, environment: Environment) -> "Identities
     from sayso.server.auth.identities import Identities
 
     data_dir, _ = await asyncio.to_thread(_locate_data, agent.config, environment)
-    admin_key = environment.admin_key or await asyncio.to_thread(
-        folder.kept_key, data_dir, folder.ADMIN_KEY_FILE
-    )
-    return Identities(agent.config.settings.auth, admin_key, agent.store)
+    return Identities(agent.config.settings.auth, await _admin_key(environment, data_dir), agent.store)
+
+
+async def _admin_key(environment: Environment, data_dir: Path) -> str:
+    key = environment.admin_key or await asyncio.to_thread(folder.kept_key, data_dir, folder.ADMIN_KEY_FILE)
+    register_secrets([key])
+    return key
 
 
 def mcp_servers(config: Config, environment: Environment, resources: AsyncExitStack) -> "list[McpServer]":

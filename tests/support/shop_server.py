@@ -1,14 +1,20 @@
 """A real MCP server, on the official SDK, that writes each call to a ledger before it acts."""
 
 import asyncio
+import gc
 import json
 import os
 import sys
 from pathlib import Path
 
-from mcp.server import MCPServer
-from mcp.server.mcpserver import Context
-from mcp.server.mcpserver.exceptions import ToolError
+# The tests start this for most servers, and collecting takes a fifth of the SDK's import.
+gc.disable()
+from mcp.server import MCPServer  # noqa: E402
+from mcp.server.mcpserver import Context  # noqa: E402
+from mcp.server.mcpserver.exceptions import ToolError  # noqa: E402
+
+gc.freeze()
+gc.enable()
 
 LEDGER = Path(sys.argv[1])
 shop = MCPServer("shop", log_level="CRITICAL")

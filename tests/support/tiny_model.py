@@ -91,11 +91,11 @@ def write_babbler(path, *, context=4096, template=TEMPLATE):
     def noise(rows):
         return random.normal(0, 0.02, (rows, width)).astype(np.float32)
 
-    # Only the letters' rows score, so that whatever it writes is valid text.
+    # Only single letters score, so that it writes valid text with one character for each token.
     embeddings = noise(len(tokens))
     embeddings[:, 0] = 1
     head = noise(len(tokens))
-    head[:, 0] = [2 if token.isascii() and token.isalpha() else -2 for token in tokens]
+    head[:, 0] = [2 if len(token) == 1 and token.isascii() and token.isalpha() else -2 for token in tokens]
     weights = {"model.embed_tokens.weight": embeddings, "lm_head.weight": head}
     for name in ("norm", "layers.0.input_layernorm", "layers.0.post_attention_layernorm"):
         weights[f"model.{name}.weight"] = np.ones(width, np.float32)

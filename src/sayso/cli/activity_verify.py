@@ -6,17 +6,16 @@ from sqlalchemy import URL, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from sayso.cli import output
-from sayso.cli.local_data import LocalData, find_local_data
+from sayso.cli.local_data import find_local_data
 from sayso.cli.terminal import revealed
 from sayso.errors import SaysoError
-from sayso.store import folder
 from sayso.store.activity import Chain
 from sayso.store.activity_verification import Verdict, verify
 
 
 def verify_command(config: Path | None, kept_heads: list[str], as_json: bool) -> int:
     data = find_local_data(config)
-    verdicts = _read_verdicts(data.existing_database(), Chain(_audit_key(data).encode()), kept_heads)
+    verdicts = _read_verdicts(data.existing_database(), Chain(data.audit_key().encode()), kept_heads)
     if as_json:
         output.print_json([_as_json(verdict) for verdict in verdicts])
     else:
@@ -35,18 +34,6 @@ def _read_verdicts(database: Path, chain: Chain, kept_heads: list[str]) -> list[
     except DBAPIError as error:
         raise SaysoError(
             f"cannot read the activity in {database}: {error.orig}. Check that it is Sayso's database."
-        ) from None
-
-
-def _audit_key(data: LocalData) -> str:
-    if key := data.environ.get("SAYSO_AUDIT_KEY"):
-        return key.strip()
-    path = data.data_dir / folder.AUDIT_KEY_FILE
-    try:
-        return path.read_text(errors="replace").strip()
-    except OSError as error:
-        raise SaysoError(
-            f"cannot read the audit key {path}: {error.strerror}. Set SAYSO_AUDIT_KEY to the server's."
         ) from None
 
 

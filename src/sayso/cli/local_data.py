@@ -44,15 +44,21 @@ class LocalData:
         folder.prepare_data_dir(self._configured_folder, self.config_path)
 
     def admin_key(self) -> str:
-        if key := self.environ.get("SAYSO_ADMIN_KEY"):
+        return self._key("admin", "SAYSO_ADMIN_KEY", folder.ADMIN_KEY_FILE, " Or set SAYSO_KEY.")
+
+    def audit_key(self) -> str:
+        return self._key("audit", "SAYSO_AUDIT_KEY", folder.AUDIT_KEY_FILE)
+
+    def _key(self, kind: str, variable: str, file_name: str, other_way: str = "") -> str:
+        if key := self.environ.get(variable):
             return key.strip()
-        path = self.data_dir / folder.ADMIN_KEY_FILE
+        path = self.data_dir / file_name
         try:
             return path.read_text(errors="replace").strip()
         except OSError as error:
             raise SaysoError(
-                f"cannot read the admin key {path}: {error.strerror}. `sayso serve` makes it at its first "
-                f"start, unless SAYSO_ADMIN_KEY is set. {_NAME_THE_DATA} Or set SAYSO_KEY."
+                f"cannot read the {kind} key {path}: {error.strerror}. `sayso serve` makes it at its first "
+                f"start, unless {variable} is set. {_NAME_THE_DATA}{other_way}"
             ) from None
 
     @property

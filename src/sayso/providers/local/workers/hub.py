@@ -33,7 +33,9 @@ def _download(repo: str, file: str, report: Report) -> str:
         furthest = 0
 
         def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"file": io.StringIO(), "disable": False})
+            # Unthrottled, or a download that stalls would go on showing an earlier figure.
+            every_update = {"mininterval": 0, "miniters": 1}
+            super().__init__(**options | every_update | {"file": io.StringIO(), "disable": False})
 
         def display(self, *_: object, **__: object) -> None:
             # A download may keep two bars: bytes received and bytes written.
