@@ -89,7 +89,7 @@ class Chain:
         has_pruned = False
         for ends in chains.where(connection):
             seq, previous = ends.base_seq, ends.base_hash
-            for record in records_after(connection, ends.id, seq) if self.is_sealed(ends) else ():
+            for record in _batch_after(connection, ends.id, seq) if self.is_sealed(ends) else ():
                 if record.at >= before or not self.follows(record, seq, previous):
                     break
                 seq, previous = record.seq, record.hash
@@ -131,9 +131,9 @@ class Chain:
         return hmac.digest(self.key, jsontext.encode(value), "sha256").hex()
 
 
-def records_after(connection: Connection, tenant: str, seq: int, limit: int = _BATCH) -> Iterator[Record]:
+def _batch_after(connection: Connection, tenant: str, seq: int) -> Iterator[Record]:
     query = activity.all.where(activity.c.tenant == tenant, activity.c.seq > seq)
-    return activity.fetch(connection, query.order_by(activity.c.seq).limit(limit))
+    return activity.fetch(connection, query.order_by(activity.c.seq).limit(_BATCH))
 
 
 def _cleaned(record: Record, **place: Any) -> Record:
