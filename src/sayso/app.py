@@ -71,7 +71,7 @@ async def open_agent(
             server.on_status = partial(_record_server, store, server.settings.name)
             await server.start()
         catalog = VettedCatalog(
-            catalog_of(servers), store, holds_changes=settings.safety.tool_changes == "ask"
+            catalog_of(config, servers), store, holds_changes=settings.safety.tool_changes == "ask"
         )
         log.info("mcp registry ready", tools=sum(len(one.tools) for one in servers), servers=len(servers))
         for warning in gate.policy.warnings(tool.spec for tool in await catalog.current()):
@@ -156,8 +156,8 @@ def mcp_servers(config: Config, environment: Environment, resources: AsyncExitSt
     return servers
 
 
-def catalog_of(sources: Sequence[ToolSource]) -> Catalog:
-    return Catalog([TodoWrite()], sources)
+def catalog_of(config: Config, sources: Sequence[ToolSource]) -> Catalog:
+    return Catalog([] if config.settings.is_gateway_only else [TodoWrite()], sources)
 
 
 def open_channels(config: Config) -> dict[str, Channel]:

@@ -104,7 +104,11 @@ class Handler(BaseHTTPRequestHandler):
     sessions = set()  # noqa: RUF012
     tokens = set()  # noqa: RUF012
 
+    unsent = {}  # noqa: RUF012
+
     def do_GET(self):
+        if events := self.unsent.pop(self.headers.get("Last-Event-ID"), None):
+            return self.answer(200, events, **{"Content-Type": "text/event-stream"})
         if "oauth-authorization-server" not in self.path:
             return self.answer(405)
         issuer = f"http://{self.headers['Host']}"
@@ -166,6 +170,8 @@ class Handler(BaseHTTPRequestHandler):
         if PLAN.get("json"):
             return self.answer(200, lines[-1], **extra)
         events = "".join(f"event: message\r\ndata: {line}\r\n\r\n" for line in lines)
+        if arguments.get("break_off"):
+            self.unsent["e1"], events = events, "id: e1\nretry: 10\ndata:\n\n"
         return self.answer(200, events, **extra, **{"Content-Type": "text/event-stream"})
 
     def ping_and_forget(self):

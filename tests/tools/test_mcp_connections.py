@@ -162,6 +162,23 @@ async def test_progress_reaches_the_client_while_the_tool_runs(start, model, rog
         assert await response.content.readuntil(b"\n\n") == b": progress c1 1/2 half event: final\n\n"
 
 
+async def test_a_stream_that_breaks_off_is_resumed_and_the_call_not_sent_again(start, model, rogue):
+    server = await rogue("http")
+    sayso = await start(mcpTools=[server.config()])
+
+    assert (await output_of(sayso, model, "act", break_off=True))["content"] == "act ran"
+    assert server.calls == ["act"]
+
+
+async def test_a_call_over_http_that_times_out_is_cancelled_at_its_server(start, model, rogue):
+    server = await rogue("http")
+    sayso = await start(mcpTools=[server.config()], safety={"toolTimeout": "1s"})
+
+    assert (await output_of(sayso, model, "act", hang=True))["code"] == "outcome_unknown"
+    [cancelled] = await eventually(lambda: server.received("notifications/cancelled"))
+    assert cancelled["params"]["requestId"] == server.received("tools/call")[0]["id"]
+
+
 async def test_calls_over_http_share_connections(start, model, rogue):
     server = await rogue("http", keepAlive=True)
     sayso = await start(mcpTools=[server.config()])

@@ -98,7 +98,7 @@ async def _check_tools(
         if not server.faults:
             report.add("ok", subject, f"{len(server.tools)} tools over {server.settings.transport}")
     try:
-        specs = [tool.spec for tool in await app.catalog_of(servers).current()]
+        specs = [tool.spec for tool in await app.catalog_of(config, servers).current()]
     except SaysoError as error:
         report.add("fault", "tools", error)
         return

@@ -60,7 +60,7 @@ async def _find_tool(config: Config, environment: Environment, name: str) -> Too
         servers = app.mcp_servers(config, environment, resources)
         for server in servers:
             await server.start()
-        specs = {tool.spec.name: tool.spec for tool in await app.catalog_of(servers).current()}
+        specs = {tool.spec.name: tool.spec for tool in await app.catalog_of(config, servers).current()}
         faulty = [server.settings.name for server in servers if server.faults]
     if name in specs:
         return specs[name]

@@ -2,13 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
-from weakref import WeakValueDictionary
-
-from sqlalchemy import Connection
 
 from sayso import jsontext
 from sayso.engine.run import Agent
@@ -18,12 +14,10 @@ from sayso.gate.caller import Caller
 from sayso.gate.ticket import GATEWAY, Allowed, Held, Origin
 from sayso.ids import new_id, now_ms
 from sayso.messages import ToolCall, ToolResult
-from sayso.store.approvals import OPEN, Approval, approvals
-from sayso.store.calls import calls
+from sayso.store.approvals import approvals
 from sayso.store.journal import MemoryJournal
 from sayso.tools.catalog import Toolset
 
-_UNDELIVERED_MS = 10 * 60 * 1000
 _POLL_SECONDS = 0.1
 _SECONDS_BETWEEN_REPORTS = 5
 
@@ -39,7 +33,6 @@ class Gateway:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._wait = agent.config.settings.gateway.wait
-        self._turns: WeakValueDictionary[tuple[str, ...], asyncio.Lock] = WeakValueDictionary()
 
     async def tools(self, caller: Caller) -> list[str]:
         """Each definition as its server wrote it, without those that the caller could never use."""
@@ -53,20 +46,13 @@ class Gateway:
         run, audience = caller.run(new_id("run"), GATEWAY), _Relay(client)
         origin = Origin(run, MemoryJournal(self._agent.store, run, audience.note, audience), audience, {})
         call_id = new_id("call")
-        call, tool = ToolCall(call_id, call_id, name, arguments), tools.get(name)
-
-        # The common case needs no look into the store, and identical calls may run side by side.
-        if tool and tool.spec.read_only and gate.policy.judge(tool.spec, arguments, run).action == "allow":
-            outcome = await gate.admit(origin, call, tools)
-        else:
-            async with self._turn(caller, call):
-                earlier = await self._agent.store.read(partial(_joinable, caller=caller, call=call))
-                if earlier:
-                    audience.approval_id = earlier.id
-                    call = ToolCall(earlier.call_id, earlier.provider_call_id, name, arguments)
-                outcome = Held() if earlier else await gate.admit(origin, call, tools)
+        call = ToolCall(call_id, call_id, name, arguments)
+        outcome = await gate.admit(origin, call, tools)
         if isinstance(outcome, Allowed):
             outcome = await gate.run_allowed(origin, outcome)
+        if isinstance(outcome, Held) and (earlier := outcome.joins):
+            audience.approval_id = earlier.id
+            call = ToolCall(earlier.call_id, earlier.provider_call_id, name, arguments)
         while isinstance(outcome, Held):
             if not await self._await_decision(audience, deadline):
                 return _still_waiting(audience.approval_id)
@@ -77,13 +63,6 @@ class Gateway:
 
     async def _offered(self) -> Toolset:
         return (await self._agent.catalog.current()).without_internal
-
-    @asynccontextmanager
-    async def _turn(self, caller: Caller, call: ToolCall) -> AsyncIterator[None]:
-        """Identical calls look for a record one after the other, so that they make only one."""
-        key = (caller.tenant, caller.user, call.name, jsontext.fingerprint(call.input))
-        async with self._turns.setdefault(key, asyncio.Lock()):
-            yield
 
     async def _await_decision(self, audience: "_Relay", deadline: float) -> bool:
         """It polls, because the decision may be taken by another process."""
@@ -139,27 +118,6 @@ class _Relay:
 
     async def flush(self) -> None:
         pass
-
-
-def _joinable(connection: Connection, caller: Caller, call: ToolCall) -> Approval | None:
-    """The same call's record, if it is open, is being carried out, or ended lately and unheard of."""
-    same = (
-        approvals.c.requested_by == caller.user,
-        approvals.c.tool == call.name,
-        approvals.c.tenant == caller.tenant,
-    )
-    unheard = (approvals.c.join_hash == jsontext.fingerprint(call.input), approvals.c.delivered.is_(False))
-    now = now_ms()
-    for approval in approvals.newest(connection, *same, *unheard, before=None, limit=1):
-        if approval.status_at(now) in OPEN:
-            return approval
-        if intent := calls.find(connection, approval.call_id):
-            ended_at = intent.finished_at or now
-        else:
-            ended_at = approval.decisions[-1].at if approval.status == "denied" else 0
-        if now - ended_at < _UNDELIVERED_MS:
-            return approval
-    return None
 
 
 def _still_waiting(approval_id: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sayso import jsontext
 from sayso.config.settings import SafetySettings
-from sayso.gate import audit, grants, outcomes, results
+from sayso.gate import audit, grants, joining, outcomes, results
 from sayso.gate.dispatch import Claim, Dispatcher
 from sayso.gate.execution import Executor
 from sayso.gate.inspection import Inspector
@@ -111,6 +111,8 @@ class Gate:
         is_spared = verdict.action == "allow" and (
             spec.read_only or not (origin.is_durable or origin.is_gateway)
         )
+        if not is_spared and (held := joining.earlier_record(transaction, origin, call)):
+            return held
         if not (is_spared or self.policy.is_retry_safe(spec)):
             same = (origin.run.tenant, spec.server, call.name, jsontext.fingerprint(call.input))
             unanswered = find_unanswered(transaction.connection, *same, since=transaction.now - _GUARDED_MS)
@@ -145,11 +147,14 @@ class Gate:
 
 async def _refuse(
     origin: Origin, call: ToolCall, tool: ToolSpec | None, result: ToolResult, verdict: Verdict | None = None
-) -> ToolResult:
-    def put_on_record(transaction: Transaction) -> None:
+) -> Held | ToolResult:
+    def put_on_record(transaction: Transaction) -> Held | ToolResult:
+        # It may have run before the tool or the policy changed, and then that result is the answer.
+        if held := joining.earlier_record(transaction, origin, call):
+            return held
         if tool and verdict:
             audit.policy_denied(transaction, origin.run, call, tool, verdict)
         audit.call_refused(transaction, origin.run, call, tool, result)
+        return result
 
-    await origin.journal.transact(put_on_record)
-    return result
+    return await origin.journal.transact(put_on_record)

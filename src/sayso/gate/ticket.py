@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sayso.events import Audience
 from sayso.gate.policy import Verdict
 from sayso.messages import ToolCall
+from sayso.store.approvals import Approval
 from sayso.store.journal import Journal
 from sayso.store.runs import RunRef
 from sayso.tools.base import Tool
@@ -47,6 +48,8 @@ class Held:
     """The call waits for a person."""
 
     reason: Literal["tool_approval", "outcome_unknown"] = "tool_approval"
+    joins: Approval | None = None
+    """The record of the same call made earlier, which this one is to follow."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, or_, update
 from sayso.ids import now_ms
 from sayso.messages import ToolResult
 from sayso.store import tables
+from sayso.store.prepared import Prepared
 from sayso.store.rows import Rows
 from sayso.store.runs import RunRef
 
@@ -52,22 +53,24 @@ class Intent(Struct, frozen=True):
 
 calls = Rows(tables.calls, Intent)
 
-_FINISH = update(tables.calls).where(
-    calls.c.id == bindparam("call_id"), calls.c.run_id == bindparam("sender"), calls.c.status == "running"
+_FINISH = Prepared(
+    update(tables.calls).where(
+        calls.c.id == bindparam("call_id"), calls.c.run_id == bindparam("sender"), calls.c.status == "running"
+    )
 )
-_SAME_UNANSWERED = calls.all.where(
-    or_(calls.c.status == OUTCOME_UNKNOWN, calls.c.status == "running"),
-    calls.c.started_at > bindparam("since"),
-    *(calls.c[name] == bindparam(name) for name in ("tenant", "server", "tool", "input_hash")),
+_SAME_UNANSWERED = Prepared(
+    calls.all.where(
+        or_(calls.c.status == OUTCOME_UNKNOWN, calls.c.status == "running"),
+        calls.c.started_at > bindparam("since"),
+        *(calls.c[name] == bindparam(name) for name in ("tenant", "server", "tool", "input_hash")),
+    )
 )
 
 
 def finish(connection: Connection, intent: Intent, status: str, result: ToolResult | None) -> bool:
     """The first outcome stands: this does nothing to a call that has one, or that another run sent."""
     outcome = {"status": status, "result": result, "finished_at": now_ms()}
-    return (
-        connection.execute(_FINISH, {"call_id": intent.id, "sender": intent.run_id, **outcome}).rowcount > 0
-    )
+    return _FINISH.run(connection, {"call_id": intent.id, "sender": intent.run_id, **outcome}) > 0
 
 
 def find_unanswered(

@@ -17,6 +17,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError, OperationalError
 
 from sayso.errors import StartupError, StoreUnavailableError
 from sayso.store.migrations import migrate
+from sayso.store.prepared import run_sql
 
 T = TypeVar("T")
 
@@ -123,15 +124,13 @@ class Database:
     def _commit(self, batch: list[_Job]) -> None:
         connection = self._connection
         try:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            run_sql(connection, "BEGIN IMMEDIATE", [])
             for job in batch:
                 job.value = job.work(connection)
-            connection.commit()
+            run_sql(connection, "COMMIT", [])
         except Exception as error:
             with suppress(DBAPIError):
-                connection.rollback()
-                # SQLAlchemy forgets a transaction whose COMMIT failed, but SQLite may keep it open.
-                connection.exec_driver_sql("ROLLBACK")
+                run_sql(connection, "ROLLBACK", [])
             if isinstance(error, DBAPIError) and not isinstance(error, IntegrityError):
                 for job in batch:
                     job.error = StoreUnavailableError(f"the database could not commit: {error.orig}")

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from sayso import jsontext
 from sayso.events import Fact
+from sayso.store.prepared import Prepared
 from sayso.store.tables import events, threads
 
 PAGE_SIZE = 200
@@ -23,8 +24,8 @@ class StoredEvent(msgspec.Struct, frozen=True):
 
 
 _decode = msgspec.json.Decoder(Fact, float_hook=Decimal).decode
-_INSERT = insert(events)
-_TAKE_NUMBERS = (
+_INSERT = Prepared(insert(events))
+_TAKE_NUMBERS = Prepared(
     update(threads)
     .where(threads.c.id == bindparam("thread_id"))
     .values(last_seq=threads.c.last_seq + bindparam("count"), updated_at=bindparam("at"))
@@ -42,16 +43,13 @@ def append(
     connection: Connection, thread_id: str, facts: list[tuple[str, Fact]], at: int
 ) -> list[StoredEvent]:
     """Each fact comes with the id of its run."""
-    last = connection.execute(
-        _TAKE_NUMBERS, {"thread_id": thread_id, "count": len(facts), "at": at}
-    ).scalar_one()
+    [taken] = _TAKE_NUMBERS.rows(connection, {"thread_id": thread_id, "count": len(facts), "at": at})
     stored = [
         StoredEvent(thread_id, seq, run_id, at, fact)
-        for seq, (run_id, fact) in enumerate(facts, last - len(facts) + 1)
+        for seq, (run_id, fact) in enumerate(facts, taken["last_seq"] - len(facts) + 1)
     ]
-    connection.execute(
-        _INSERT, [msgspec.structs.asdict(one) | {"fact": jsontext.dumps(one.fact)} for one in stored]
-    )
+    for one in stored:
+        _INSERT.run(connection, msgspec.structs.asdict(one) | {"fact": jsontext.dumps(one.fact)})
     return stored
 
 

@@ -6,30 +6,36 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, delete, insert, select, update
 
+from sayso.store.prepared import Prepared
+
 Row = TypeVar("Row", bound=msgspec.Struct)
 
 
 class Rows(Generic[Row]):
-    """The statements of the hot path are built once, which halves their cost."""
-
     def __init__(self, table: Table, row_type: type[Row]) -> None:
         self.c = table.c
         self.all = select(table)
         self._table = table
         self._row_type = row_type
-        self._insert = insert(table)
-        self._by_id = self.all.where(table.c.id == bindparam("id"))
-        self._update = update(table).where(table.c.id == bindparam("row_id"))
+        self._insert = Prepared(insert(table))
+        self._by_id = Prepared(self.all.where(table.c.id == bindparam("id")))
+        self._update = Prepared(update(table).where(table.c.id == bindparam("row_id")))
 
     def add(self, connection: Connection, row: Row) -> None:
-        connection.execute(self._insert, msgspec.structs.asdict(row))
+        self._insert.run(connection, msgspec.structs.asdict(row))
 
     def find(self, connection: Connection, row_id: str) -> Row | None:
         return next(self.fetch(connection, self._by_id, id=row_id), None)
 
-    def fetch(self, connection: Connection, query: Select[Any], **parameters: Any) -> Iterator[Row]:
-        for row in connection.execute(query, parameters).all():
-            yield msgspec.convert(row, self._row_type, from_attributes=True)
+    def fetch(
+        self, connection: Connection, query: Select[Any] | Prepared, **parameters: Any
+    ) -> Iterator[Row]:
+        found = (
+            query.rows(connection, parameters)
+            if isinstance(query, Prepared)
+            else connection.execute(query, parameters).all()
+        )
+        return (msgspec.convert(row, self._row_type, from_attributes=True) for row in found)
 
     def where(
         self, connection: Connection, *conditions: ColumnElement[bool], limit: int | None = None
@@ -43,7 +49,7 @@ class Rows(Generic[Row]):
         return list(self.fetch(connection, query.order_by(self.c.id.desc()).limit(limit)))
 
     def set(self, connection: Connection, row_id: str, **changes: Any) -> None:
-        connection.execute(self._update, {"row_id": row_id, **changes})
+        self._update.run(connection, {"row_id": row_id, **changes})
 
     def change(self, connection: Connection, row: Row, **changes: Any) -> Row:
         self.set(connection, row.id, **changes)  # type: ignore[attr-defined]

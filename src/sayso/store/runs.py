@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, select, update
 from sayso.events import RunCompleted, RunFailed
 from sayso.messages import Usage, UserMessage
 from sayso.store import tables
+from sayso.store.prepared import Prepared
 from sayso.store.rows import Rows
 
 RunStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
@@ -84,13 +85,12 @@ class Lease(Struct, frozen=True):
 threads = Rows(tables.threads, Thread)
 runs = Rows(tables.runs, RunRow)
 
-_LEASE = select(runs.c.fence, runs.c.usage).where(runs.c.id == bindparam("id"))
+_LEASE = Prepared(select(runs.c.fence, runs.c.usage).where(runs.c.id == bindparam("id")))
 _WAKE = update(tables.runs).where(runs.c.id == bindparam("run_id"), runs.c.finished_at.is_(None))
 
 
 def lease_of(connection: Connection, run_id: str) -> Lease | None:
-    row = connection.execute(_LEASE, {"id": run_id}).first()
-    return convert(row, Lease, from_attributes=True) if row else None
+    return next((convert(row, Lease) for row in _LEASE.rows(connection, {"id": run_id})), None)
 
 
 def mark_woken(connection: Connection, run_id: str) -> bool:

@@ -151,14 +151,29 @@ async def test_a_header_that_contradicts_the_arguments_runs_nothing(sayso, upstr
     assert upstream.calls == ["route"]
 
 
-async def test_a_reused_request_id_never_reads_as_an_empty_success(sayso, upstream):
+async def test_a_reused_request_id_is_refused_and_the_first_call_keeps_its_result(sayso, upstream):
     peer = await HttpPeer(sayso, key_of("bot")).start()
     _, call = peer.request("tools/call", {"sleep": 0.7}, name="act")
-    async with sayso.open("POST", "/mcp", data=call, headers=peer.headers):
-        await eventually(lambda: upstream.calls)
-        answer = await (await peer.post(call)).text()
-    assert "had the same id" in answer and '"isError":true' in answer
-    await peer.call("act")
+    first = asyncio.create_task(peer.post(call))
+    await eventually(lambda: upstream.calls)
+    second = await peer.post(call)
+    assert second.status == 400 and "still open" in await second.text()
+    assert "act ran" in await (await first).text()
+    assert upstream.calls == ["act"]
+
+
+async def test_an_ended_session_runs_nothing_and_its_calls_are_cancelled(sayso, upstream):
+    peer = await HttpPeer(sayso, key_of("bot")).start()
+    async with peer.calling("act", {"progress": "begun", "sleep": 0.5, "by": "leaver"}) as replies:
+        await replies.notification("notifications/progress")
+        assert (await sayso.request("DELETE", "/mcp", headers=peer.headers)).status == 200
+        assert await replies.next() == ""
+    await eventually(lambda: upstream.received("notifications/cancelled"))
+    _, call = peer.request("tools/call", name="act")
+    assert (await peer.post(call)).status == 404
+    del peer.headers["Mcp-Session-Id"]
+    assert (await peer.post(call)).status == 400
+    assert upstream.calls == ["act"]
 
 
 async def test_an_oversized_body_is_refused(sayso, upstream):

@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import ssl
-import urllib.request
 from contextlib import suppress
 
 import aiohttp
@@ -14,6 +13,7 @@ from sayso import __version__, jsontext, sse
 from sayso.config.settings import ModelSettings
 from sayso.events import Audience
 from sayso.messages import Reply
+from sayso.outbound import proxy_for
 from sayso.providers import errors
 from sayso.providers.base import ModelRequest
 from sayso.providers.chat_completions.assembly import Assembly
@@ -32,7 +32,7 @@ class ChatCompletionsModel:
         self._settings = settings
         base = URL(base_url)
         self._url = base.with_path(f"{base.path.rstrip('/')}/chat/completions", keep_query=True)
-        self._proxy = _proxy_for(self._url)
+        self._proxy = proxy_for(self._url)
         self._schema_in_prompt = False
         headers = {"Content-Type": "application/json", "User-Agent": f"sayso/{__version__}"}
         if api_key and not base.user:
@@ -153,10 +153,3 @@ def _cause_of(error: Exception) -> str:
     if isinstance(cause, OSError) and cause.errno:
         return os.strerror(cause.errno) if cause.errno > 0 else str(cause.strerror)
     return type(error).__name__
-
-
-def _proxy_for(url: URL) -> str | None:
-    """Looked up once, because aiohttp's own lookup takes a trip to a thread for every request."""
-    if url.host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(url.host or ""):
-        return None
-    return urllib.request.getproxies().get(url.scheme)

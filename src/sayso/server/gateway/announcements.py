@@ -1,9 +1,8 @@
 """Telling clients of both protocol eras that the tool list has changed."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
-from mcp.server.session import ServerSession
 from mcp.server.subscriptions import ServerEvent, ToolsListChanged
 
 
@@ -12,7 +11,6 @@ class Announcements:
 
     def __init__(self) -> None:
         self._listeners: list[Callable[[ServerEvent], None]] = []
-        self._sessions: set[str | None] = set()
 
     def tools_changed(self) -> None:
         self._tell(ToolsListChanged())
@@ -24,20 +22,16 @@ class Announcements:
         self._listeners.append(listener)
         return lambda: self._listeners.remove(listener)
 
-    async def keep_informed(self, session: ServerSession, session_id: str | None) -> None:
+    async def follow(self, tell: Callable[[], Awaitable[None]]) -> None:
         """For a session that began with a handshake. It runs until the session's end cancels it."""
-        if session_id in self._sessions:
-            return
-        self._sessions.add(session_id)
         changed = asyncio.Event()
         unsubscribe = self.subscribe(lambda _: changed.set())
         try:
             while await changed.wait():
                 changed.clear()
-                await session.send_tool_list_changed()
+                await tell()
         finally:
             unsubscribe()
-            self._sessions.discard(session_id)
 
     def _tell(self, event: ServerEvent) -> None:
         for listener in tuple(self._listeners):

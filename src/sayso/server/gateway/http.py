@@ -1,44 +1,45 @@
-"""Streamable HTTP: the SDK's sessions, inside a wrapper that keeps the bytes."""
+"""Streamable HTTP. Sayso keeps the sessions and answers tool calls; the SDK answers all else."""
 
 import asyncio
 from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
 
 import mcp_types as types
-from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
-from mcp.server.auth.provider import AccessToken
+import msgspec
+from mcp.server.streamable_http import check_accept_headers
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.requests import Request
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sayso.gate.caller import Caller
 from sayso.server.api.exchange import Services
 from sayso.server.auth.door import CALLER
 from sayso.server.body import BodyTooLargeError, read_body
+from sayso.server.gateway.http_call import answer_call, read_call
 from sayso.server.gateway.protocol import RELAY, GatewayServer
 from sayso.server.gateway.relay import Relay
-from sayso.server.responses import json_response
+from sayso.server.gateway.reply import Reply
+from sayso.server.gateway.sessions import Session, Sessions
+from sayso.server.gateway.wire import Wire
 
-_MAX_SESSIONS = 2000
-_IDLE_SECONDS = 30 * 60
+
+class _Heading(msgspec.Struct):
+    method: str = ""
+    params: dict[str, Any] | None = None
 
 
 async def serve_http(services: Services, on_ready: Callable[[ASGIApp], None]) -> None:
-    """Hand over the application, and keep its sessions until cancelled."""
+    """Hand over the application, and serve until cancelled."""
     server = GatewayServer(services.agent)
-    sessions = StreamableHTTPSessionManager(
-        server,
-        session_idle_timeout=_IDLE_SECONDS,
-        max_sessions=_MAX_SESSIONS,
-        # The limit is applied before, and mending invalid UTF-8 can make a body three times as long.
-        max_request_body_size=3 * services.max_body_bytes,
+    # The limit is applied before, and mending invalid UTF-8 can make a body three times as long.
+    sdk = StreamableHTTPSessionManager(
+        server, stateless=True, max_request_body_size=3 * services.max_body_bytes
     )
-
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        await _handle(sessions.handle_request, services, Request(scope, receive), send)
-
     try:
-        async with sessions.run():
-            on_ready(app)
+        async with sdk.run():
+            on_ready(_Transport(server, sdk.handle_request, services))
             await services.stopping.wait()
             server.subscriptions.close()
             server.calls.stop_waiting()
@@ -47,76 +48,90 @@ async def serve_http(services: Services, on_ready: Callable[[ASGIApp], None]) ->
         await server.calls.wind_up()
 
 
-async def _handle(sdk: ASGIApp, services: Services, request: Request, send: Send) -> None:
-    relay = Relay(request.scope[CALLER], request.headers)
-    try:
-        body = await relay.take_arguments(await read_body(request, services.max_body_bytes))
-    except BodyTooLargeError:
-        error = {"code": types.INVALID_REQUEST, "message": "The body is over MAX_REQUEST_BODY_BYTES."}
-        refusal = json_response({"jsonrpc": "2.0", "id": None, "error": error}, 413)
-        return await refusal(request.scope, request.receive, send)
-    # Events are not kept, so a client that asks to resume gets a new stream.
-    headers = [header for header in request.scope["headers"] if header[0] != b"last-event-id"]
-    scope = {**request.scope, "headers": headers, "user": _session_owner(relay.caller), RELAY: relay}
-    wire = _Wire(relay, body, request.receive, send, services.stopping if request.method == "GET" else None)
-    try:
-        await sdk(scope, wire.receive, wire.send)
-    finally:
-        relay.is_connected = False
-    return await wire.finish()
+class _Transport:
+    def __init__(self, server: GatewayServer, sdk: ASGIApp, services: Services) -> None:
+        self._server = server
+        self._sdk = sdk
+        self._services = services
+        self._sessions = Sessions()
 
-
-def _session_owner(caller: Caller) -> AuthenticatedUser:
-    """The SDK answers 404 to anyone but the one who opened a session."""
-    return AuthenticatedUser(AccessToken(token="", client_id=str(caller.credential), scopes=[]))
-
-
-class _Wire:
-    """One request's connection, as the SDK sees it. Once `ends_on` is set, the client seems to have left."""
-
-    def __init__(
-        self, relay: Relay, body: bytes, receive: Receive, send: Send, ends_on: asyncio.Event | None
-    ) -> None:
-        self._relay = relay
-        self._unread: bytes | None = body
-        self._receive, self._send = receive, send
-        self._ends_on = ends_on
-        self._held_start: Message | None = None
-        self._is_streaming = False
-
-    async def receive(self) -> Message:
-        if self._unread is not None:
-            body, self._unread = self._unread, None
-            return {"type": "http.request", "body": body}
-        # The body has been read, so all that can still come is the disconnect.
-        await (self._receive() if self._ends_on is None else self._until_gone_or(self._ends_on))
-        self._relay.is_connected = False
-        return {"type": "http.disconnect"}
-
-    async def send(self, message: Message) -> None:
-        if message["type"] == "http.response.start":
-            if any(name == b"content-length" for name, _ in message["headers"]):
-                self._held_start = message
-                return
-            self._is_streaming = True
-        else:
-            message = {**message, "body": self._relay.restore(message.get("body", b""))}
-            self._is_streaming = message.get("more_body", False)
-            if start := self._held_start:
-                self._held_start = None
-                headers = {**dict(start["headers"]), b"content-length": b"%d" % len(message["body"])}
-                await self._send({**start, "headers": list(headers.items())})
-        await self._send(message)
-
-    async def finish(self) -> None:
-        """End a stream properly that the SDK left because the client seemed gone."""
-        if self._is_streaming:
-            await self._send({"type": "http.response.body", "body": b""})
-
-    async def _until_gone_or(self, event: asyncio.Event) -> None:
-        either = (asyncio.ensure_future(self._receive()), asyncio.ensure_future(event.wait()))
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, reply = Request(scope, receive), Reply(send)
+        relay = Relay(scope[CALLER], request.headers)
         try:
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            body = await relay.take_arguments(await read_body(request, self._services.max_body_bytes))
+        except BodyTooLargeError:
+            return await reply.refuse(413, types.INVALID_REQUEST, "The body is over MAX_REQUEST_BODY_BYTES.")
+        session, version = None, request.headers.get("mcp-protocol-version")
+        if version is None or version in HANDSHAKE_PROTOCOL_VERSIONS:
+            if (session_id := request.headers.get("mcp-session-id")) is None:
+                return await self._greet(request, relay, body, send)
+            if (session := self._sessions.find(relay.caller.credential, session_id)) is None:
+                return await reply.refuse(404, types.INVALID_REQUEST, "Session not found")
+        with self._sessions.using(session) if session else nullcontext():
+            if request.method == "POST" and (call := read_call(request, body, is_modern=session is None)):
+                return await answer_call(self._server, relay, call, session, request, reply)
+            if session and request.method == "GET":
+                return await self._announce(session, request, reply)
+            if session and request.method == "DELETE":
+                self._sessions.close(relay.caller.credential, session)
+                return await Response()(scope, receive, send)
+            if session:
+                _cancel_if_asked(session, _heading_of(body))
+            return await self._pass_on(request, relay, Wire(relay, body, receive, send))
+
+    async def _greet(self, request: Request, relay: Relay, body: bytes, send: Send) -> None:
+        credential = relay.caller.credential
+        if request.method != "POST" or _heading_of(body).method != "initialize":
+            reason = "Send initialize first, and then its Mcp-Session-Id with every request."
+            return await Reply(send).refuse(400, types.INVALID_REQUEST, reason)
+        if (session := self._sessions.open(credential)) is None:
+            return await Reply(send).refuse(503, types.INTERNAL_ERROR, "Too many open sessions")
+        wire = Wire(relay, body, request.receive, send, session.id)
+        try:
+            return await self._pass_on(request, relay, wire)
         finally:
-            for waiting in either:
-                waiting.cancel()
+            if not wire.is_accepted:
+                self._sessions.close(credential, session)
+
+    async def _pass_on(self, request: Request, relay: Relay, wire: Wire) -> None:
+        headers = [header for header in request.scope["headers"] if header[0] != b"mcp-session-id"]
+        try:
+            await self._sdk({**request.scope, "headers": headers, RELAY: relay}, wire.receive, wire.send)
+        finally:
+            relay.is_connected = False
+        await wire.finish()
+
+    async def _announce(self, session: Session, request: Request, reply: Reply) -> None:
+        """Events are not kept, so a client that asks to resume gets a new stream, in place of its old one."""
+        if not check_accept_headers(request)[1]:
+            return await reply.refuse(406, types.INVALID_REQUEST, "Accept must allow text/event-stream.")
+        if session.listener:
+            session.listener.cancel()
+        listener = session.listener = asyncio.create_task(
+            self._server.announcements.follow(lambda: reply.notify("notifications/tools/list_changed"))
+        )
+        endings = [asyncio.ensure_future(one) for one in (request.receive(), self._services.stopping.wait())]
+        for ending in endings:
+            ending.add_done_callback(lambda _: listener.cancel())
+        try:
+            await reply.ping()
+            return await reply.keep_open_for(listener)
+        finally:
+            for ending in endings:
+                ending.cancel()
+
+
+def _heading_of(body: bytes) -> _Heading:
+    try:
+        return msgspec.json.decode(body, type=_Heading)
+    except (ValueError, RecursionError):
+        return _Heading()
+
+
+def _cancel_if_asked(session: Session, message: _Heading) -> None:
+    match message:
+        case _Heading("notifications/cancelled", {"requestId": int() | str() as named}) if (
+            named in session.calls
+        ):
+            session.calls[named].cancel()

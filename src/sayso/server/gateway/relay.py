@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -22,9 +23,12 @@ class Relay:
         self.headers = headers
         """None on stdio."""
         self.is_connected = True
-        self.placeholder = f"sayso-{secrets.token_hex(12)}"
         self._arguments: bytes | None = None
         self._response: bytes | None = None
+
+    @cached_property
+    def placeholder(self) -> str:
+        return f"sayso-{secrets.token_hex(12)}"
 
     async def take_arguments(self, message: bytes) -> bytes:
         """An incoming message as the SDK should see it. Only a tool call is changed."""
@@ -44,12 +48,13 @@ class Relay:
             raise jsontext.InvalidJsonError("expected an object")
         return value or {}
 
-    async def hold_result(self, request_id: object, result: str, defaults: Mapping[str, Any]) -> None:
-        """Keep the response that `restore` sends. `defaults` are members to add where the result has none."""
+    async def hold_result(self, request_id: object, result: str, defaults: Mapping[str, Any]) -> bytes:
+        """The response, which `restore` sends. `defaults` are members to add where the result has none."""
         if len(result) < _INLINE_BYTES:
             self._response = _response(request_id, result, defaults)
         else:
             self._response = await asyncio.to_thread(_response, request_id, result, defaults)
+        return self._response
 
     def restore(self, frame: bytes) -> bytes:
         """What the SDK wrote, bare or as an event, with the real response in place of the placeholder's."""

@@ -11,19 +11,19 @@ from mcp import ClientSession, MCPError
 from mcp.client.subscriptions import listen
 from mcp.shared.exceptions import ConnectionClosedError
 
-from sayso import __version__
 from sayso.telemetry.logs import log
 from sayso.tools.mcp import http
+from sayso.tools.mcp.callers import CLIENT, Caller, HttpCaller, SessionCaller
 from sayso.tools.mcp.passthrough import MARK
 from sayso.tools.mcp.process import CannotStartError
 
 Transport = Callable[[Callable[[str], None]], AbstractAsyncContextManager[Any]]
-"""Opens the streams. It is given a function to call, with the cause, when they are lost."""
+"""Opens both streams and, over HTTP, a link. It calls its argument with the cause if they are lost."""
 
 MAX_TOOLS = 10_000
 _MAX_PAGES = 1000
 _CLOSE_SECONDS = 4
-_CLIENT = types.Implementation(name="sayso", version=__version__)
+_CLIENT = types.Implementation(name=CLIENT["name"], version=CLIENT["version"])
 
 
 class CannotConnectError(Exception):
@@ -38,7 +38,7 @@ class Connection:
         self._name = name
         self._on_tools = on_tools
         self._timeout = timeout
-        self._session: asyncio.Future[ClientSession] = asyncio.get_running_loop().create_future()
+        self._caller: asyncio.Future[Caller] = asyncio.get_running_loop().create_future()
         self._calls_in_flight = 0
         self._stale = False
         self._attention = asyncio.Event()
@@ -51,9 +51,9 @@ class Connection:
 
     async def wait_until_open(self) -> None:
         try:
-            await asyncio.wait_for(asyncio.shield(self._session), self._timeout)
+            await asyncio.wait_for(asyncio.shield(self._caller), self._timeout)
         except TimeoutError:
-            self._session.cancel()
+            self._caller.cancel()
             self.owner.cancel()
             raise CannotConnectError(
                 f"it did not connect and list its tools within {self._timeout * 1000:g} ms. "
@@ -61,10 +61,10 @@ class Connection:
             ) from None
 
     @contextmanager
-    def use(self) -> Iterator[ClientSession]:
+    def use(self) -> Iterator[Caller]:
         self._calls_in_flight += 1
         try:
-            yield self._session.result()
+            yield self._caller.result()
         finally:
             self._calls_in_flight -= 1
             if self.retired.is_set():
@@ -79,8 +79,8 @@ class Connection:
 
     async def close(self) -> None:
         self.retire("Sayso is stopping")
-        if not self._session.done():
-            self._session.cancel()
+        if not self._caller.done():
+            self._caller.cancel()
             self.owner.cancel()
         # A second cancellation also ends the goodbye to a server that does not answer.
         for _ in range(3):
@@ -92,7 +92,7 @@ class Connection:
         http.delivery.set(delivery := http.Delivery())
         try:
             async with (
-                transport(self.retire) as (incoming, outgoing),
+                transport(self.retire) as (incoming, outgoing, link),
                 ClientSession(
                     incoming,
                     outgoing,
@@ -103,14 +103,18 @@ class Connection:
             ):
                 await _handshake(session)
                 await self._list_tools(session)
-                self._session.set_result(session)
+                self._caller.set_result(
+                    HttpCaller(session, link, self.retire)
+                    if link
+                    else SessionCaller(session, lambda: self.cause)
+                )
                 await self._attend(session)
         except Exception as error:
             self.retire(_describe(error, delivery.status))
         finally:
             self.retire("it was closed")
-            if not self._session.done():
-                self._session.set_exception(CannotConnectError(self.cause))
+            if not self._caller.done():
+                self._caller.set_exception(CannotConnectError(self.cause))
 
     async def _attend(self, session: ClientSession) -> None:
         listening = asyncio.create_task(self._listen(session))

@@ -4,21 +4,26 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import anyio
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+from mcp_types import jsonrpc_message_adapter
 
 from sayso import __version__, jsontext, sse
 from sayso.config.settings import HttpServer
 from sayso.telemetry import traces
-from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES, shield, unmark_numbers
+from sayso.tools.mcp.http_exchange import HttpExchange
+from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES, shield
 
 # The gate limits how long a call takes, and a quiet notification stream is no fault.
 _TIMEOUT = httpx2.Timeout(None, connect=10)
 _DRAIN_SECONDS = 0.05
 _IS_REQUEST = "sayso.is_request"
+_OF_ONE_REQUEST = ("content-length", "mcp-method", "mcp-name", "traceparent", "tracestate", "baggage")
 NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
 
 
@@ -27,16 +32,43 @@ class Delivery:
     """How the POST of the current task's request was answered, which the SDK does not pass on."""
 
     status: int | None = None
-    had_session: bool = False
 
 
 delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
+
+
+@dataclass
+class Link:
+    """What a call needs to go beside the session."""
+
+    exchange: HttpExchange
+    signs_in: bool
+    headers: dict[str, str] = field(default_factory=dict)
+    """Those of the session's latest request: its id, its version, its token and its cookies."""
+
+    async def borrow_headers(self, response: httpx2.Response) -> None:
+        if response.request.extensions.get(_IS_REQUEST) and response.status_code != 401:
+            sent = response.request.headers.items()
+            self.headers = {name: value for name, value in sent if name not in _OF_ONE_REQUEST}
 
 
 @asynccontextmanager
 async def http_transport(server: HttpServer, auth: httpx2.Auth | None) -> AsyncIterator[Any]:
     headers = httpx2.Headers({"User-Agent": f"sayso/{__version__}"})
     headers.update({**server.headers, "Accept-Encoding": "identity"})
+    to_session, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+
+    async def pass_on(message: bytes) -> None:
+        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            await to_session.send(
+                SessionMessage(jsonrpc_message_adapter.validate_json(message, by_name=False))
+            )
+
+    async def pump(from_sdk: AsyncIterator[SessionMessage | Exception]) -> None:
+        with to_session, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            async for item in from_sdk:
+                await to_session.send(item)
+
     # Building a client reads the system's certificates from disk.
     client = await asyncio.to_thread(
         _Client,
@@ -44,15 +76,21 @@ async def http_transport(server: HttpServer, auth: httpx2.Auth | None) -> AsyncI
         auth=auth,
         timeout=_TIMEOUT,
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-        event_hooks={"response": [_intercept]},
     )
+    link = Link(HttpExchange(server.url, pass_on), signs_in=auth is not None)
+    client.event_hooks = {"response": [link.borrow_headers, _intercept]}
     async with (
         client,
         streamable_http_client(
             server.url, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
-        ) as streams,
+        ) as (from_sdk, outgoing),
     ):
-        yield streams
+        pumping = asyncio.create_task(pump(from_sdk))
+        try:
+            yield incoming, outgoing, link
+        finally:
+            pumping.cancel()
+            await link.exchange.close()
 
 
 def authentication(server: HttpServer) -> httpx2.Auth | None:
@@ -74,7 +112,7 @@ def authentication(server: HttpServer) -> httpx2.Auth | None:
 class _Client(httpx2.AsyncClient):
     def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
         if (message := options.pop("json", None)) is not None:
-            options["content"] = unmark_numbers(jsontext.encode(message))
+            options["content"] = jsontext.encode(message)
         request = super().build_request(method, url, **options)
         request.extensions[_IS_REQUEST] = message is not None and "method" in message and "id" in message
         request.headers.update(traces.outgoing_headers())
@@ -85,7 +123,6 @@ async def _intercept(response: httpx2.Response) -> None:
     # The same task also posts answers to the server's pings. How those fare says nothing about its call.
     if response.request.extensions.get(_IS_REQUEST) and (current := delivery.get()):
         current.status = response.status_code
-        current.had_session = "mcp-session-id" in response.request.headers
     # With nowhere to go, the SDK follows no redirect, not even within the origin.
     response.headers.pop("location", None)
     if response.request.method == "DELETE" or not response.is_success:

@@ -20,7 +20,7 @@ UNREADABLE_REPLY = -32700
 
 _INLINE_BYTES = 256 * 1024
 _MARKED_NUMBER = re.compile(rb'"' + MARK.encode() + rb':([-+.0-9E]+)"')
-_CALL_RESULT_KEYS = {"content", "structuredContent", "toolResult", "isError"}
+CALL_RESULT_KEYS = {"content", "structuredContent", "toolResult", "isError"}
 _ID_AT_EITHER_END = (
     re.compile(rb'\A\s*\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\d{1,18})\s*,(?!\s*"method")'),
     re.compile(rb'"id"\s*:\s*(\d{1,18})\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*\Z'),
@@ -59,7 +59,7 @@ def _shield(message: bytes) -> bytes:
         if "tools" in result:
             listed = msgspec.json.decode(result["tools"], type=list[dict[str, msgspec.Raw]])
             envelope["result"] = {**result, "tools": [_shield_tool(tool) for tool in listed]}
-        elif not _CALL_RESULT_KEYS.isdisjoint(result):
+        elif not CALL_RESULT_KEYS.isdisjoint(result):
             written = bytes(envelope["result"]).decode()
             envelope["result"] = {"resultType": "complete", "content": [], "_meta": {MARK: written}}
     except RecursionError:

@@ -4,6 +4,7 @@ from typing import Any
 
 from sayso import jsontext, rawjson
 from sayso.messages import File, ToolResult
+from sayso.tools.mcp.passthrough import CALL_RESULT_KEYS
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 # The least that a provider accepts.
@@ -14,6 +15,8 @@ _MAX_IMAGES = 8
 def read_result(written: str) -> ToolResult:
     """`structuredContent` is never built, so neither its size nor its depth matters here."""
     given = {name: bytes(raw) for name, raw in rawjson.members(written.encode()).items()}
+    if CALL_RESULT_KEYS.isdisjoint(given):
+        raise ValueError("not a tool result")
     fields = {name: raw for name, raw in given.items() if raw != b"null"}
     listed = jsontext.loads(fields.get("content", b"[]"))
     images: list[File] = []

@@ -88,7 +88,7 @@ class Pipes:
 @asynccontextmanager
 async def stdio_transport(
     server: StdioServer, on_lost: Callable[[str], None]
-) -> AsyncIterator[tuple[Pipes, Pipes]]:
+) -> AsyncIterator[tuple[Pipes, Pipes, None]]:
     async with run_process(server) as process:
         pipes = Pipes(server.name, process, on_lost)
-        yield pipes, pipes
+        yield pipes, pipes, None

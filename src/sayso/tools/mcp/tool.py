@@ -1,23 +1,18 @@
-"""One tool of an MCP server: sending a call, and knowing whether it can have arrived."""
+"""One tool of an MCP server."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
-import mcp_types as types
 import msgspec
-from mcp import ClientSession, MCPError
-from mcp.shared.exceptions import ConnectionClosedError
 
 from sayso import jsontext, rawjson
 from sayso.config.settings import McpServerSettings
-from sayso.messages import Progress, ToolResult
+from sayso.messages import ToolResult
 from sayso.tools.base import CallContext, NoReplyError, NotSentError, ToolSpec
 from sayso.tools.input_schema import InputSchema
-from sayso.tools.mcp import http
+from sayso.tools.mcp.callers import ProtocolError, SessionLostError
 from sayso.tools.mcp.connection import CannotConnectError, Connection
-from sayso.tools.mcp.passthrough import MARK, UNREADABLE_REPLY, mark_numbers
 from sayso.tools.mcp.results import read_result
 
 _INLINE_CHARS = 256 * 1024
@@ -31,10 +26,6 @@ class _Named(msgspec.Struct):
     name: str
 
 
-class _SessionLostError(NotSentError):
-    """The server turned the call away unread, because it no longer knows the session."""
-
-
 class McpTool:
     def __init__(
         self, written: str, server: McpServerSettings, connect: Callable[[], Awaitable[Connection]]
@@ -45,7 +36,7 @@ class McpTool:
     async def call(self, arguments: dict[str, Any], context: CallContext) -> ToolResult:
         try:
             return await self._send(arguments, context)
-        except _SessionLostError:
+        except SessionLostError:
             return await self._send(arguments, context)
 
     async def _send(self, arguments: dict[str, Any], context: CallContext) -> ToolResult:
@@ -53,61 +44,16 @@ class McpTool:
             connection = await self._connect()
         except CannotConnectError as error:
             raise NotSentError(f"MCP server {self.spec.server!r} is unavailable: {error}") from None
-        token = http.delivery.set(delivery := http.Delivery())
-        with connection.use() as session:
+        with connection.use() as caller:
             try:
-                return await self._exchange(session, arguments, context)
-            except MCPError as error:
-                if not await _is_session_lost(delivery, session):
-                    return self._explain(error, delivery.status, connection)
-                connection.retire("it no longer knows the session")
-                raise _SessionLostError(f"MCP server {self.spec.server!r} has lost the session") from None
-            except (ValueError, RuntimeError):
-                raise NoReplyError("its reply is not a tool result") from None
-            finally:
-                http.delivery.reset(token)
-
-    async def _exchange(
-        self, session: ClientSession, arguments: dict[str, Any], context: CallContext
-    ) -> ToolResult:
-        async def on_progress(progress: float, total: float | None, message: str | None) -> None:
-            context.report_progress(Progress(progress, total, message))
-
-        reply = await session.call_tool(
-            self.spec.original_name,
-            mark_numbers(arguments),
-            progress_callback=on_progress,
-            meta=cast(types.RequestParamsMeta, {"sayso/idempotencyKey": context.idempotency_key}),
-        )
-        written: str = (reply.meta or {}).get(MARK, "{}")
-        is_small = len(written) < _INLINE_CHARS
-        return read_result(written) if is_small else await asyncio.to_thread(read_result, written)
-
-    def _explain(self, error: MCPError, status: int | None, connection: Connection) -> ToolResult:
-        server = f"MCP server {self.spec.server!r}"
-        if status is None and isinstance(error.__cause__, http.NEVER_CONNECTED):
-            connection.retire("nothing answers at its url")
-            raise NotSentError(f"{server} cannot be reached")
-        # A 400 may come from the tool itself, after it has acted, so it proves nothing.
-        if status and 300 <= status < 500 and status not in (400, 408):
-            raise NotSentError(f"{server} refused the call with HTTP {status}: {error.message}")
-        if status and status not in (200, 400):
-            raise NoReplyError(f"{server} answered HTTP {status}")
-        # The SDK's code for a closed connection is also the one that servers use for any error of their own.
-        is_cut = isinstance(error, ConnectionClosedError) or error.message.startswith("SSE stream failed")
-        if is_cut or error.code == UNREADABLE_REPLY:
-            raise NoReplyError(f"the reply of {server} was lost ({connection.cause or error.message})")
-        return ToolResult("error", f"MCPError: {error.message}", code="mcp_error")
-
-
-async def _is_session_lost(delivery: http.Delivery, session: ClientSession) -> bool:
-    """The protocol says 404 for that. Many servers say 400, which counts only if a ping gets it too."""
-    if not delivery.had_session or delivery.status != 400:
-        return delivery.had_session and delivery.status == 404
-    http.delivery.set(ping := http.Delivery())
-    with suppress(MCPError):
-        await session.send_ping()
-    return ping.status in (400, 404)
+                written = await caller.call(self.spec, arguments, context)
+            except ProtocolError as error:
+                return ToolResult("error", f"MCPError: {error}", code="mcp_error")
+        try:
+            is_small = len(written) < _INLINE_CHARS
+            return read_result(written) if is_small else await asyncio.to_thread(read_result, written)
+        except ValueError:
+            raise NoReplyError("its reply is not a tool result") from None
 
 
 def _read_spec(written: str, server: McpServerSettings) -> ToolSpec:
