@@ -11,6 +11,7 @@ from sqlalchemy.exc import IntegrityError
 
 from sayso.errors import StoreUnavailableError
 from sayso.store.database import Database
+from sayso.store.prepared import Prepared
 from sayso.store.tables import metadata, secrets
 
 
@@ -20,8 +21,16 @@ async def database(tmp_path):
     await database.close()
 
 
-def add(name, value="v"):
-    return lambda connection: connection.execute(insert(secrets), {"name": name, "value": value}).rowcount
+@pytest.fixture(params=["core", "prepared"])
+def add(request):
+    """Both ways of running a statement have to fail alike."""
+
+    def run(connection, row):
+        if request.param == "prepared":
+            return Prepared(insert(secrets)).run(connection, row)
+        return connection.execute(insert(secrets), row).rowcount
+
+    return lambda name, value="v": lambda connection: run(connection, {"name": name, "value": value})
 
 
 def names(connection):
@@ -41,7 +50,7 @@ async def test_commits_are_synchronous(database):
     assert await database.transact(pragmas) == ["wal", 2]
 
 
-async def test_one_failure_in_a_batch_spares_the_others_and_cancelled_work_still_runs(database):
+async def test_one_failure_in_a_batch_spares_the_others_and_cancelled_work_still_runs(database, add):
     release = threading.Event()
     database.transact(lambda _: release.wait())
     batch = [database.transact(add(name)) for name in "aab"]
@@ -54,7 +63,7 @@ async def test_one_failure_in_a_batch_spares_the_others_and_cancelled_work_still
     assert await database.transact(names) == ["a", "b", "c"]
 
 
-async def test_a_full_database_refuses_and_then_recovers(database):
+async def test_a_full_database_refuses_and_then_recovers(database, add):
     await database.transact(lambda connection: connection.exec_driver_sql("PRAGMA max_page_count=1").close())
 
     with pytest.raises(StoreUnavailableError, match="full"):

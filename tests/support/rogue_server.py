@@ -7,6 +7,7 @@ argument of a call may tell it what to do. With a port it speaks Streamable HTTP
 import json
 import os
 import signal
+import ssl
 import sys
 import threading
 import time
@@ -103,12 +104,11 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1" if PLAN.get("keepAlive") else "HTTP/1.0"
     sessions = set()  # noqa: RUF012
     tokens = set()  # noqa: RUF012
-
     unsent = {}  # noqa: RUF012
 
     def do_GET(self):
-        if events := self.unsent.pop(self.headers.get("Last-Event-ID"), None):
-            return self.answer(200, events, **{"Content-Type": "text/event-stream"})
+        if event_id := self.headers.get("Last-Event-ID"):
+            return self.resume(event_id)
         if "oauth-authorization-server" not in self.path:
             return self.answer(405)
         issuer = f"http://{self.headers['Host']}"
@@ -121,6 +121,18 @@ class Handler(BaseHTTPRequestHandler):
         }
         return self.answer(200, json.dumps(metadata))
 
+    def resume(self, event_id):
+        if not self.is_signed_in():
+            return self.answer(401, **{"WWW-Authenticate": "Bearer"})
+        log('{"method":"resume"}')
+        if event_id == "page":
+            return self.answer(200, "Welcome", **{"Content-Type": "text/html"})
+        events = self.unsent.pop(event_id) if event_id == "e1" else ""
+        return self.answer(200, events, **{"Content-Type": "text/event-stream"})
+
+    def is_signed_in(self):
+        return not PLAN.get("oauth") or self.headers.get("Authorization", "")[7:] in self.tokens
+
     def do_DELETE(self):
         self.answer(200)
 
@@ -128,13 +140,18 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         if self.path == "/token":
             log("{}", token_request=body, headers=dict(self.headers))
+            if "closed" in self.tokens:
+                return self.answer(400, '{"error":"invalid_client"}')
             self.tokens.add(token := uuid.uuid4().hex)
+            lifetime = PLAN.get("tokenSeconds", 3600)
             return self.answer(
-                200, json.dumps({"access_token": token, "token_type": "Bearer", "expires_in": 3600})
+                200, json.dumps({"access_token": token, "token_type": "Bearer", "expires_in": lifetime})
             )
         if self.path == "/moved":
             return self.answer(307, Location="/mcp")
-        if PLAN.get("oauth") and self.headers.get("Authorization", "")[7:] not in self.tokens:
+        # Some servers show their tools to anyone.
+        is_public = PLAN.get("oauth") == "for calls" and '"tools/call"' not in body
+        if not (is_public or self.is_signed_in()):
             return self.answer(401, **{"WWW-Authenticate": "Bearer"})
         message, session = json.loads(body), self.headers.get("Mcp-Session-Id")
         arguments = message.get("params", {}).get("arguments", {})
@@ -148,7 +165,7 @@ class Handler(BaseHTTPRequestHandler):
             }
             return self.answer(PLAN.get("lostStatus", 404), json.dumps(refusal))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        log(body, headers=headers, port=self.client_address[1])
+        log(body, headers=headers, port=self.client_address[1], path=self.path)
         if "status" in arguments:
             error = {"code": -32000, "message": "Paid, but the checkout session is stuck"}
             return self.answer(
@@ -159,9 +176,12 @@ class Handler(BaseHTTPRequestHandler):
         if arguments.get("forget"):
             self.sessions.clear()
             self.tokens.clear()
+        if arguments.get("revoke"):
+            self.tokens.clear()
+            self.tokens.add(arguments["revoke"])
         if arguments.get("hang"):
             threading.Event().wait(30)
-        extra = {}
+        extra = {**PLAN.get("headers", {}).get(message["method"], {}), **arguments.get("headers", {})}
         if message["method"] == "initialize" and not PLAN.get("modern"):
             self.sessions.add(extra.setdefault("Mcp-Session-Id", uuid.uuid4().hex))
         lines = list(respond(message))
@@ -170,8 +190,11 @@ class Handler(BaseHTTPRequestHandler):
         if PLAN.get("json"):
             return self.answer(200, lines[-1], **extra)
         events = "".join(f"event: message\r\ndata: {line}\r\n\r\n" for line in lines)
-        if arguments.get("break_off"):
-            self.unsent["e1"], events = events, "id: e1\nretry: 10\ndata:\n\n"
+        events = arguments.get("first", "") + events
+        if event_id := arguments.get("break_off"):
+            self.unsent[event_id], events = events, f"id: {event_id}\nretry: 0\ndata:\n\n"
+        if arguments.get("unfinished"):
+            extra["Content-Length"] = len(events) + 1
         return self.answer(200, events, **extra, **{"Content-Type": "text/event-stream"})
 
     def ping_and_forget(self):
@@ -198,6 +221,11 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if sys.argv[2:]:
-    ThreadingHTTPServer(("127.0.0.1", int(sys.argv[2])), Handler).serve_forever()
+    listener = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[2])), Handler)
+    if PLAN.get("certificate"):
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(PLAN["certificate"])
+        listener.socket = tls.wrap_socket(listener.socket, server_side=True)
+    listener.serve_forever()
 else:
     serve_stdio()

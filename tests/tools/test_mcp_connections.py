@@ -166,7 +166,7 @@ async def test_a_stream_that_breaks_off_is_resumed_and_the_call_not_sent_again(s
     server = await rogue("http")
     sayso = await start(mcpTools=[server.config()])
 
-    assert (await output_of(sayso, model, "act", break_off=True))["content"] == "act ran"
+    assert (await output_of(sayso, model, "act", break_off="e1"))["content"] == "act ran"
     assert server.calls == ["act"]
 
 

@@ -3,6 +3,8 @@
 import asyncio
 import itertools
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -176,3 +178,16 @@ async def test_a_call_that_was_asked_about_twice_does_not_answer_for_the_next(st
     assert text_of(await pay()) == "pay ran"
     assert (await pay())["_meta"]["sayso/code"] == "approval_pending"
     assert upstream.calls == ["pay"]
+
+
+async def test_a_damaged_record_runs_nothing_and_is_answered_with_an_error(start_gateway, upstream):
+    server = await start_gateway(
+        mcpTools=[upstream.config()], safety=gated("pay"), auth={"keys": PEOPLE}, gateway={"wait": "1ms"}
+    )
+    bot = await HttpPeer(server, key_of("bot")).start()
+    await bot.call("pay")
+    with closing(sqlite3.connect(server.database_path, isolation_level=None)) as database:
+        database.execute("UPDATE approvals SET status = 'damaged'")
+
+    assert json.loads(await bot.call_raw("pay", {}))["error"]["code"] == -32603
+    assert upstream.calls == []

@@ -162,6 +162,17 @@ async def test_a_reused_request_id_is_refused_and_the_first_call_keeps_its_resul
     assert upstream.calls == ["act"]
 
 
+async def test_a_call_whose_meta_is_null_is_cancelled_like_any_other(sayso, upstream):
+    peer = await HttpPeer(sayso, key_of("bot")).start()
+    params = {"name": "act", "arguments": {"hang": True}, "_meta": None}
+    call = json.dumps({"jsonrpc": "2.0", "id": "plain", "method": "tools/call", "params": params})
+    answer = asyncio.create_task(peer.post(call))
+    await eventually(lambda: upstream.calls)
+    await peer.notify("notifications/cancelled", requestId="plain")
+    await eventually(lambda: upstream.received("notifications/cancelled"))
+    assert await (await answer).text() == ""
+
+
 async def test_an_ended_session_runs_nothing_and_its_calls_are_cancelled(sayso, upstream):
     peer = await HttpPeer(sayso, key_of("bot")).start()
     async with peer.calling("act", {"progress": "begun", "sleep": 0.5, "by": "leaver"}) as replies:

@@ -15,11 +15,12 @@ from sayso.server.gateway.protocol import GatewayServer
 from sayso.server.gateway.relay import Relay
 from sayso.server.gateway.reply import Reply
 from sayso.server.gateway.sessions import Session
+from sayso.telemetry.logs import log
 
 
 class _Params(msgspec.Struct):
     name: str
-    meta: dict[str, Any] = msgspec.field(name="_meta", default_factory=dict)
+    meta: dict[str, Any] | None = msgspec.field(name="_meta", default=None)
 
 
 class CallRequest(msgspec.Struct):
@@ -51,7 +52,8 @@ async def answer_call(
     request: Request,
     reply: Reply,
 ) -> None:
-    if session and call.id in session.calls:
+    # A client may use an id again as soon as it has the answer, which is before that request has cleared up.
+    if session and (earlier := session.calls.get(call.id)) and not earlier.done():
         return await reply.refuse(400, types.INVALID_REQUEST, "A request with this id is still open.")
     work = asyncio.create_task(_answer(server, relay, call, reply, is_modern=session is None))
 
@@ -69,14 +71,14 @@ async def answer_call(
         return await reply.keep_open_for(work)
     finally:
         watching.cancel()
-        if session:
+        if session and session.calls.get(call.id) is work:
             del session.calls[call.id]
 
 
 async def _answer(
     server: GatewayServer, relay: Relay, call: CallRequest, reply: Reply, *, is_modern: bool
 ) -> None:
-    token = call.params.meta.get("progressToken")
+    token = (call.params.meta or {}).get("progressToken")
 
     async def report(progress: float, total: float | None, message: str | None) -> None:
         if isinstance(token, int | str):
@@ -88,6 +90,9 @@ async def _answer(
     except MCPError as error:
         status = 400 if error.code == types.HEADER_MISMATCH else 200
         await reply.refuse(status, error.code, error.message, call.id)
+    except Exception as error:
+        log.error("gateway call failed", tool=call.params.name, err=error)
+        await reply.refuse(200, types.INTERNAL_ERROR, "Internal server error", call.id)
 
 
 def _is_routed_rightly(request: Request, call: CallRequest) -> bool:

@@ -17,7 +17,8 @@ from sayso.messages import Progress
 from sayso.telemetry import traces
 from sayso.tools.base import CallContext, NoReplyError, NotSentError, ToolSpec
 from sayso.tools.mcp import http
-from sayso.tools.mcp.http_exchange import Answer, CutOffError, NeverConnectedError
+from sayso.tools.mcp.http_exchange import Answer, CutOffError, HttpExchange, NeverConnectedError
+from sayso.tools.mcp.http_link import NoTokenError
 from sayso.tools.mcp.passthrough import MARK, UNREADABLE_REPLY, mark_numbers
 
 CLIENT = {"name": "sayso", "version": __version__}
@@ -66,20 +67,15 @@ class SessionCaller:
 
 
 class HttpCaller:
-    def __init__(self, session: ClientSession, link: http.Link, retire: Callable[[str], None]) -> None:
+    def __init__(self, session: ClientSession, exchange: HttpExchange, retire: Callable[[str], None]) -> None:
         self._session = session
-        self._link = link
+        self._exchange = exchange
         self._retire = retire
         self._ids = itertools.count(_FIRST_HTTP_ID)
         self._is_modern = session.discover_result is not None
 
     async def call(self, tool: ToolSpec, arguments: dict[str, Any], context: CallContext) -> str:
         answer, server = await self._post(tool, arguments, context), f"MCP server {tool.server!r}"
-        if answer.status == 401 and self._link.signs_in:
-            # Any request of the session's gets a new token, which the link then lends to calls.
-            with suppress(MCPError):
-                await self._session.list_tools()
-            answer = await self._post(tool, arguments, context)
         status = answer.status
         if status == 200 and answer.result is not None:
             return answer.result.decode()
@@ -94,7 +90,7 @@ class HttpCaller:
         raise ProtocolError(answer.error)
 
     async def _post(self, tool: ToolSpec, arguments: dict[str, Any], context: CallContext) -> Answer:
-        request_id, headers = next(self._ids), self._link.headers | traces.outgoing_headers()
+        request_id, headers = next(self._ids), traces.outgoing_headers()
         meta: dict[str, Any] = {_IDEMPOTENCY_KEY: context.idempotency_key, "progressToken": request_id}
         if self._is_modern:
             headers |= _routing_headers(tool, arguments)
@@ -103,22 +99,24 @@ class HttpCaller:
         params = {"name": tool.original_name, "arguments": arguments, "_meta": meta}
         body = jsontext.encode({"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params})
         try:
-            return await self._link.exchange.post(body, headers, context.report_progress)
+            return await self._exchange.post(body, headers, context.report_progress)
         except NeverConnectedError:
             self._retire("nothing answers at its url")
             raise NotSentError(f"MCP server {tool.server!r} cannot be reached") from None
+        except NoTokenError as error:
+            raise NotSentError(f"Sayso cannot sign in to MCP server {tool.server!r} ({error})") from None
         except CutOffError as error:
             raise _lost_reply(tool, str(error)) from None
         except asyncio.CancelledError:
             # Without a session, the closed connection has said it.
             if not self._is_modern:
                 notice = {"method": "notifications/cancelled", "params": {"requestId": request_id}}
-                self._link.exchange.tell(jsontext.encode({"jsonrpc": "2.0", **notice}), headers)
+                self._exchange.tell(jsontext.encode({"jsonrpc": "2.0", **notice}))
             raise
 
     async def _is_session_lost(self, status: int) -> bool:
         """The protocol says 404 for that. Many servers say 400, which counts only if a ping gets it too."""
-        if "mcp-session-id" not in self._link.headers or status not in (400, 404):
+        if not self._exchange.link.has_session or status not in (400, 404):
             return False
         if status == 404:
             return True

@@ -18,7 +18,7 @@ from sayso.tools.mcp.passthrough import MARK
 from sayso.tools.mcp.process import CannotStartError
 
 Transport = Callable[[Callable[[str], None]], AbstractAsyncContextManager[Any]]
-"""Opens both streams and, over HTTP, a link. It calls its argument with the cause if they are lost."""
+"""Opens both streams and, over HTTP, an exchange. It calls its argument with the cause of their loss."""
 
 MAX_TOOLS = 10_000
 _MAX_PAGES = 1000
@@ -92,7 +92,7 @@ class Connection:
         http.delivery.set(delivery := http.Delivery())
         try:
             async with (
-                transport(self.retire) as (incoming, outgoing, link),
+                transport(self.retire) as (incoming, outgoing, exchange),
                 ClientSession(
                     incoming,
                     outgoing,
@@ -104,8 +104,8 @@ class Connection:
                 await _handshake(session)
                 await self._list_tools(session)
                 self._caller.set_result(
-                    HttpCaller(session, link, self.retire)
-                    if link
+                    HttpCaller(session, exchange, self.retire)
+                    if exchange
                     else SessionCaller(session, lambda: self.cause)
                 )
                 await self._attend(session)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import anyio
@@ -17,13 +17,13 @@ from sayso import __version__, jsontext, sse
 from sayso.config.settings import HttpServer
 from sayso.telemetry import traces
 from sayso.tools.mcp.http_exchange import HttpExchange
+from sayso.tools.mcp.http_link import Link, proxy_for
 from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES, shield
 
 # The gate limits how long a call takes, and a quiet notification stream is no fault.
 _TIMEOUT = httpx2.Timeout(None, connect=10)
 _DRAIN_SECONDS = 0.05
 _IS_REQUEST = "sayso.is_request"
-_OF_ONE_REQUEST = ("content-length", "mcp-method", "mcp-name", "traceparent", "tracestate", "baggage")
 NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
 
 
@@ -35,21 +35,6 @@ class Delivery:
 
 
 delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
-
-
-@dataclass
-class Link:
-    """What a call needs to go beside the session."""
-
-    exchange: HttpExchange
-    signs_in: bool
-    headers: dict[str, str] = field(default_factory=dict)
-    """Those of the session's latest request: its id, its version, its token and its cookies."""
-
-    async def borrow_headers(self, response: httpx2.Response) -> None:
-        if response.request.extensions.get(_IS_REQUEST) and response.status_code != 401:
-            sent = response.request.headers.items()
-            self.headers = {name: value for name, value in sent if name not in _OF_ONE_REQUEST}
 
 
 @asynccontextmanager
@@ -69,28 +54,39 @@ async def http_transport(server: HttpServer, auth: httpx2.Auth | None) -> AsyncI
             async for item in from_sdk:
                 await to_session.send(item)
 
-    # Building a client reads the system's certificates from disk.
+    async def lend_headers(response: httpx2.Response) -> None:
+        if response.request.extensions.get(_IS_REQUEST):
+            exchange.link.imitate(response.request)
+
+    # This reads the system's certificates from disk.
+    trust = await asyncio.to_thread(httpx2.create_ssl_context)
+    url = httpx2.URL(server.url)
+    proxy = proxy_for(url)
+    # The first client imports much of its library.
     client = await asyncio.to_thread(
         _Client,
         headers=headers,
         auth=auth,
         timeout=_TIMEOUT,
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+        verify=trust,
+        proxy=proxy,
+        trust_env=False,
+        event_hooks={"response": [lend_headers, _intercept]},
     )
-    link = Link(HttpExchange(server.url, pass_on), signs_in=auth is not None)
-    client.event_hooks = {"response": [link.borrow_headers, _intercept]}
     async with (
         client,
         streamable_http_client(
             server.url, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
         ) as (from_sdk, outgoing),
     ):
+        exchange = HttpExchange(Link(client, url, trust, proxy), pass_on)
         pumping = asyncio.create_task(pump(from_sdk))
         try:
-            yield incoming, outgoing, link
+            yield incoming, outgoing, exchange
         finally:
             pumping.cancel()
-            await link.exchange.close()
+            await exchange.close()
 
 
 def authentication(server: HttpServer) -> httpx2.Auth | None:

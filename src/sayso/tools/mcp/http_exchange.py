@@ -8,17 +8,18 @@ from typing import Any
 
 import aiohttp
 import msgspec
-from yarl import URL
 
 from sayso import jsontext, rawjson, sse
 from sayso.messages import Progress
-from sayso.outbound import proxy_for
+from sayso.tools.mcp.http_link import Link, NoTokenError
 from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES
 
-_CONNECT_SECONDS = 10
-# Node and uvicorn close a quiet connection after 5 s. A call that is sent just then has no known outcome.
-_KEEP_ALIVE_SECONDS = 4
-_CHORE_SECONDS = 1
+_DRAIN_SECONDS = 1
+# A notification may need a connection and a token of its own.
+_TELL_SECONDS = 15
+_CLOSE_SECONDS = 1
+# A server may ask for no wait at all, and then end every stream at once.
+_LEAST_WAIT = 0.1
 _MAX_FRUITLESS_RESUMPTIONS = 2
 _INLINE_BYTES = 256 * 1024
 _BROKEN = (aiohttp.ClientError, OSError)
@@ -58,26 +59,20 @@ class _Place:
 
 
 class HttpExchange:
-    def __init__(self, url: str, pass_on: Callable[[bytes], Awaitable[None]]) -> None:
+    def __init__(self, link: Link, pass_on: Callable[[bytes], Awaitable[None]]) -> None:
         """`pass_on` gets what else the server says on a call's stream, which is the session's business."""
-        self._url = URL(url).with_user(None)
+        self.link = link
         self._pass_on = pass_on
         self._chores: set[asyncio.Task[None]] = set()
-        self._client = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=proxy_for(self._url),
-        )
 
     async def post(self, body: bytes, headers: dict[str, str], report: Callable[[Progress], None]) -> Answer:
         try:
-            response = await self._client.post(self._url, data=body, headers=headers, allow_redirects=False)
+            response = await self.link.send("POST", body, headers)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError):
             raise NeverConnectedError from None
         except _BROKEN as error:
             raise CutOffError(f"HTTP request failed: {type(error).__name__}") from None
-        if response.status == 200 and response.content_type == "text/event-stream":
+        if _is_stream(response):
             return await self._follow(response, headers, report)
         try:
             async with response:
@@ -90,27 +85,27 @@ class HttpExchange:
                 raise
             return Answer(response.status)
 
-    def tell(self, notification: bytes, headers: dict[str, str]) -> None:
+    def tell(self, notification: bytes) -> None:
         """Nobody waits for it, or hears if it fails."""
 
         async def post() -> None:
-            async with self._client.post(
-                self._url, data=notification, headers=headers, allow_redirects=False
-            ):
-                pass
+            await _drain(await self.link.send("POST", notification, {}))
 
-        self._in_background(post())
+        self._in_background(post(), _TELL_SECONDS)
 
     async def close(self) -> None:
         try:
-            await asyncio.gather(*self._chores)
+            if self._chores:
+                await asyncio.wait(self._chores, timeout=_CLOSE_SECONDS)
         finally:
-            await self._client.close()
+            for chore in self._chores:
+                chore.cancel()
+            await self.link.close()
 
-    def _in_background(self, chore: Awaitable[None]) -> None:
+    def _in_background(self, chore: Awaitable[None], seconds: float) -> None:
         async def attempt() -> None:
-            with suppress(*_BROKEN):
-                async with asyncio.timeout(_CHORE_SECONDS):
+            with suppress(*_BROKEN, NoTokenError):
+                async with asyncio.timeout(seconds):
                     await chore
 
         self._chores.add(task := asyncio.create_task(attempt()))
@@ -122,12 +117,12 @@ class HttpExchange:
         place, fruitless = _Place(), 0
         answer = await self._read_events(response, place, report)
         while answer is None and place.event_id and fruitless < _MAX_FRUITLESS_RESUMPTIONS:
-            await asyncio.sleep(place.wait)
+            await asyncio.sleep(max(place.wait, _LEAST_WAIT))
             fruitless += 1
-            with suppress(*_BROKEN, ValueError):
-                resuming = headers | {"last-event-id": place.event_id}
-                response = await self._client.get(self._url, headers=resuming, allow_redirects=False)
-                if response.status == 200:
+            # The call has been sent, so no failure from here on may read as though it had not.
+            with suppress(*_BROKEN, ValueError, NoTokenError):
+                response = await self.link.send("GET", None, headers | {"last-event-id": place.event_id})
+                if _is_stream(response):
                     fruitless = 0
                     answer = await self._read_events(response, place, report)
                 else:
@@ -144,11 +139,8 @@ class HttpExchange:
             while answer is None and not response.content.at_eof():
                 events = splitter.feed(await response.content.readany())
                 for event in events + (splitter.close() if response.content.at_eof() else []):
-                    place.event_id = sse.field(event, b"id:").decode(errors="replace") or place.event_id
-                    if (retry := sse.field(event, b"retry:")[:9]).isdigit():
-                        place.wait = int(retry) / 1000
-                    if answer is None and (data := sse.field(event)):
-                        answer = await self._read(data, 200, report)
+                    if answer is None and (message := _message_in(event, place)):
+                        answer = await self._read(message, 200, report)
         except sse.EventTooLargeError as error:
             raise CutOffError(str(error)) from None
         except _BROKEN:
@@ -157,15 +149,17 @@ class HttpExchange:
             if answer is None or response.content.at_eof():
                 response.release()
             else:
-                self._in_background(_drain(response))
+                self._in_background(_drain(response), _DRAIN_SECONDS)
         return answer
 
     async def _read(self, message: bytes, status: int, report: Callable[[Progress], None]) -> Answer | None:
         try:
             is_small = len(message) < _INLINE_BYTES
             members = _members_of(message) if is_small else await asyncio.to_thread(_members_of, message)
-            if "result" in members:
-                return Answer(status, bytes(members["result"]))
+            result = bytes(members["result"]) if "result" in members else None
+            # Some servers write both members, and null for the one that does not apply.
+            if result and (result != b"null" or "error" not in members):
+                return Answer(status, result)
             if "error" in members:
                 return Answer(status, error=msgspec.json.decode(members["error"], type=_Error).message)
         except (ValueError, RecursionError):
@@ -177,6 +171,27 @@ class HttpExchange:
             else:
                 await self._pass_on(message)
         return None
+
+
+def _is_stream(response: aiohttp.ClientResponse) -> bool:
+    return response.status == 200 and response.content_type == "text/event-stream"
+
+
+def _message_in(event: bytes, place: _Place) -> bytes:
+    """Empty for an event of another type, such as a heartbeat. Any event may move `place` on."""
+    data, kind = [], b""
+    for line in event.split(b"\n"):
+        name, _, value = line.partition(b":")
+        value = value.removeprefix(b" ")
+        if name == b"data":
+            data.append(value)
+        elif name == b"event":
+            kind = value
+        elif name == b"id" and value:
+            place.event_id = value.decode(errors="replace")
+        elif name == b"retry" and value.isdigit():
+            place.wait = int(value[:9]) / 1000
+    return b"\n".join(data) if kind in (b"", b"message") else b""
 
 
 def _members_of(message: bytes) -> dict[str, Any]:
