@@ -1,4 +1,7 @@
-"""Time one tool call directly and through /mcp. Exits with 1 if the gateway adds over 3 ms to the median."""
+"""Time one tool call directly and through /mcp. Exits with 1 if the gateway adds over 3 ms to the median.
+
+A bare relay with two synchronous commits is timed too, to show how much of that is the machine's.
+"""
 
 import argparse
 import asyncio
@@ -79,8 +82,11 @@ async def measure(calls: int) -> dict[str, list[float]]:
         sayso = Server(folder)
         stack.push_async_callback(sayso.stop)
         await sayso.start()
+        relay_port = free_port()
+        bare = ("benchmarks.relay", str(relay_port), upstream["url"], str(folder / "relay.db"))
+        await stack.enter_async_context(listening(relay_port, sys.executable, "-m", *bare))
         http = await stack.enter_async_context(aiohttp.ClientSession())
-        urls = (upstream["url"], f"{sayso.url}/mcp")
+        urls = (upstream["url"], f"{sayso.url}/mcp", f"http://127.0.0.1:{relay_port}/mcp")
         return {
             era: await medians([Caller(http, url, era) for url in urls], calls) for era in (HANDSHAKE, MODERN)
         }
@@ -97,10 +103,11 @@ def main() -> int:
     except BenchmarkError as error:
         print(error, file=sys.stderr)
         return 2
-    print("| protocol | direct, ms | through /mcp, ms | added, ms |\n|---|---|---|---|")
-    for era, (direct, gated) in results.items():
-        print(f"| {era} | {direct:.2f} | {gated:.2f} | {gated - direct:.2f} |")
-    return 0 if all(gated - direct <= TARGET_MS for direct, gated in results.values()) else 1
+    print("| protocol | direct, ms | through /mcp, ms | added, ms | added by a bare relay, ms |")
+    print("|---|---|---|---|---|")
+    for era, (direct, gated, relayed) in results.items():
+        print(f"| {era} | {direct:.2f} | {gated:.2f} | {gated - direct:.2f} | {relayed - direct:.2f} |")
+    return 0 if all(gated - direct <= TARGET_MS for direct, gated, _ in results.values()) else 1
 
 
 if __name__ == "__main__":
