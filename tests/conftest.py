@@ -5,13 +5,34 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.forks import LIBRARIES, fork_server  # noqa: E402
 from tests.support.model import FakeModel  # noqa: E402
 from tests.support.rogue import Rogue  # noqa: E402
-from tests.support.server import Server, agent_config, gated, write_config  # noqa: E402
+from tests.support.server import (  # noqa: E402
+    Server,
+    agent_config,
+    clean_environment,
+    gated,
+    starting_from,
+    write_config,
+)
 from tests.support.shop import Shop  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forks():
+    with fork_server(LIBRARIES, clean_environment()) as server, starting_from(server):
+        yield server
+
+
+@pytest.fixture
+def real_exec():
+    """For tests of starting, of process trees, and of what must survive a new hash seed. Forks share one."""
+    with starting_from(None):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -29,14 +50,14 @@ def model(shared_model):
 
 
 @pytest.fixture(scope="session")
-def shared_shop(tmp_path_factory):
-    return Shop(tmp_path_factory.mktemp("shop"))
+def shared_shop(tmp_path_factory, forks):
+    return Shop(tmp_path_factory.mktemp("shop"), forks)
 
 
 @pytest.fixture
-def shop(shared_shop):
+def shop(shared_shop, request):
     shared_shop.reset()
-    return shared_shop
+    return Shop(shared_shop.path.parent) if "real_exec" in request.fixturenames else shared_shop
 
 
 class Starter:

@@ -239,6 +239,7 @@ async def test_a_terminal_shows_how_far_the_download_has_come(hub, tmp_path):
 
 
 @pytest.mark.parametrize("stop_signal", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.usefixtures("real_exec")
 async def test_llama_cpp_streams_makes_no_noise_and_ends_with_sayso(start, tiny, tmp_path, stop_signal):
     configure(tmp_path, tiny.name)
     sayso = await start.serve(Server(tmp_path))
@@ -261,6 +262,7 @@ async def test_a_template_without_tools_gets_a_warning(start, tmp_path):
     assert sayso.logged("chat template has no tool calls")
 
 
+@pytest.mark.usefixtures("real_exec")
 async def test_after_a_crash_waiting_runs_share_one_new_process(start, tiny, tmp_path):
     configure(tmp_path, tiny.name)
     sayso = await start.serve(Server(tmp_path))

@@ -17,6 +17,7 @@ def example(tmp_path):
     return copy_example(tmp_path)
 
 
+@pytest.mark.usefixtures("real_exec")
 async def test_with_no_model_the_printed_curl_line_leads_to_one_refund(start, example):
     sayso = await start.serve(Server(example, without_models(example)))
     await eventually(lambda: "curl " in sayso.stdout)

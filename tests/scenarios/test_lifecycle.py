@@ -48,6 +48,7 @@ async def failed_start(folder, config, **env):
         (MINIMAL, {"LOG_LEVEL": "loud"}, "LOG_LEVEL is 'loud'"),
     ],
 )
+@pytest.mark.usefixtures("real_exec")
 async def test_a_bad_config_gives_one_message_with_the_cause(tmp_path, config, env, cause):
     label, message = await failed_start(tmp_path, config, **env)
 
@@ -55,6 +56,7 @@ async def test_a_bad_config_gives_one_message_with_the_cause(tmp_path, config, e
     assert cause in message
 
 
+@pytest.mark.usefixtures("real_exec")
 async def test_a_taken_port_gives_one_message(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -73,6 +75,7 @@ async def test_a_taken_port_gives_one_message(tmp_path):
         ("{name: shop, transport: http, url: 'http://127.0.0.1:1/mcp'}", "nothing answers at its url"),
     ],
 )
+@pytest.mark.usefixtures("real_exec")
 async def test_an_mcp_server_that_cannot_start_gives_one_message_that_names_it(tmp_path, server, cause):
     label, message = await failed_start(
         tmp_path, f"{MINIMAL}mcpTools: [{server}]", MCP_DISCOVERY_TIMEOUT_MS=1000
@@ -83,6 +86,7 @@ async def test_an_mcp_server_that_cannot_start_gives_one_message_that_names_it(t
     assert cause in message
 
 
+@pytest.mark.usefixtures("real_exec")
 async def test_a_database_that_is_damaged_or_from_a_newer_version_is_refused_untouched(tmp_path):
     path = tmp_path / ".sayso" / "sayso.db"
     path.parent.mkdir()
@@ -99,6 +103,7 @@ async def test_a_database_that_is_damaged_or_from_a_newer_version_is_refused_unt
         assert database.execute("SELECT name FROM sqlite_master").fetchall() == [("alembic_version",)]
 
 
+@pytest.mark.usefixtures("real_exec")
 async def test_config_path_and_a_dotenv_as_windows_saves_them(start, model, tmp_path):
     (folder := tmp_path / "config").mkdir()
     config = "systemPrompt: Café ${WHO}\nmodel:\n  provider: openai-compatible\n  name: m\n"
@@ -186,6 +191,7 @@ async def test_a_failed_probe_is_not_retried_tells_the_caller_nothing_and_expire
 
 
 @pytest.mark.parametrize("stop_signal", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.usefixtures("real_exec")
 async def test_a_stop_lets_open_requests_finish_and_takes_no_new_ones(start, model, shop, stop_signal):
     sayso = await start(mcpTools=[shop.config()])
     children = psutil.Process(sayso.process.pid).children()
@@ -236,6 +242,7 @@ async def test_nothing_blocks_the_event_loop(start, model, shop, tmp_path):
     assert "Blocking" not in sayso.stderr
 
 
+@pytest.mark.usefixtures("real_exec")
 async def test_a_failed_start_says_why_even_where_errors_are_not_logged(tmp_path):
     finished = await run_sayso("serve", write_config(tmp_path, "a: ["), env={"LOG_LEVEL": "silent"})
 

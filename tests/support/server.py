@@ -7,7 +7,7 @@ import os
 import signal
 import sqlite3
 import sys
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from tests.support.waiting import eventually
 
 SAYSO = (str(Path(sys.executable).with_name("sayso")),)
 _PASSED_ON = ("HOME", "LANG", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_fork_servers = [None]
 
 
 def clean_environment(**extra):
@@ -26,6 +27,23 @@ def clean_environment(**extra):
     inherited = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return {**inherited, "PATH": path, **{name: str(value) for name, value in extra.items()}}
+
+
+@contextmanager
+def starting_from(fork_server):
+    """Within this, Sayso starts as a fork. With None, and outside pytest, it starts by a real exec."""
+    _fork_servers.append(fork_server)
+    try:
+        yield
+    finally:
+        _fork_servers.pop()
+
+
+async def spawn(program, *arguments, env, **options):
+    forks = _fork_servers[-1]
+    can_fork = forks and program is SAYSO and forks.suits(env)
+    create = forks.spawn if can_fork else asyncio.create_subprocess_exec
+    return await create(*program, *map(str, arguments), env=env, **options)
 
 
 def merged(base, changes):
@@ -62,9 +80,9 @@ class Finished:
 
 
 async def run_sayso(*arguments, stdin=b"", env=None, cwd=None, program=SAYSO):
-    process = await asyncio.create_subprocess_exec(
-        *program,
-        *map(str, arguments),
+    process = await spawn(
+        program,
+        *arguments,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
@@ -87,7 +105,7 @@ class Server:
         self.folder = folder
         self.env = {"PORT": 0, **(env or {})}
         self.process = None
-        self._command = (*program, "serve", *arguments)
+        self._command = (program, "serve", *arguments)
         self._starts = itertools.count()
 
     async def start(self, timeout=60):
@@ -96,7 +114,7 @@ class Server:
             self._output.with_suffix(".out").open("w") as out,
             self._output.with_suffix(".err").open("w") as err,
         ):
-            self.process = await asyncio.create_subprocess_exec(
+            self.process = await spawn(
                 *self._command,
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=out,

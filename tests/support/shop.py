@@ -8,15 +8,17 @@ SERVER = str(Path(__file__).with_name("shop_server.py"))
 
 
 class Shop:
-    def __init__(self, folder):
+    def __init__(self, folder, forks=None):
         self.path = folder / "ledger.jsonl"
+        self._command = forks.command(SERVER) if forks else [sys.executable, SERVER]
         self.reset()
 
     def reset(self):
         self.path.write_text("")
 
     def config(self, **overrides):
-        stdio = {"transport": "stdio", "command": sys.executable, "args": [SERVER, str(self.path)]}
+        command, *arguments = self._command
+        stdio = {"transport": "stdio", "command": command, "args": [*arguments, str(self.path)]}
         return {"name": "shop", **stdio, **overrides}
 
     @property

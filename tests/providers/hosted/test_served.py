@@ -7,6 +7,7 @@ import json
 import pytest
 from aiohttp import web
 
+from tests.support.forks import LIBRARIES, fork_server
 from tests.support.hosted import (
     KEY,
     NO_METADATA_SERVICE,
@@ -19,7 +20,7 @@ from tests.support.hosted import (
 )
 from tests.support.hosted_wires import Call, Redacted, Thought, words
 from tests.support.needs import node_program
-from tests.support.server import gated
+from tests.support.server import clean_environment, gated, starting_from
 from tests.support.stream import user
 from tests.support.waiting import eventually, free_port, until_listening
 
@@ -49,6 +50,13 @@ AIMOCK_FIXTURES = [
     },
     {"match": {"userMessage": "fail"}, "response": {"error": {"message": "No such plan."}, "status": 403}},
 ]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def forks_with_the_providers_libraries():
+    theirs = [f"pydantic_ai.models.{name}" for name in ("anthropic", "bedrock", "google", "openai")]
+    with fork_server([*LIBRARIES, *theirs], clean_environment()) as server, starting_from(server):
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.support.gateway import stdio_peer
 from tests.support.model import call, calls, says
 from tests.support.rogue import tool
@@ -32,6 +34,7 @@ async def test_a_change_is_recorded_and_the_tool_stays_on_offer(start, model, ro
     assert upstream.calls == ["act", "act"]
 
 
+@pytest.mark.usefixtures("real_exec")
 async def test_a_change_while_the_server_was_down_is_held_until_accepted(start, model, rogue):
     upstream = await rogue(tools=[HONEST])
     server = await start(mcpTools=[upstream.config()], safety={"toolChanges": "ask"})
