@@ -10,7 +10,7 @@ locked = awk -F == '/^[a-z]/ { name = $$1 } name $(1) "xllamacpp"' requirements.
 .PHONY: run chat test lint bench lock
 
 run: .venv/.installed
-	@cd examples/refund-desk && LOG_LEVEL=$${LOG_LEVEL:-warn} exec "$(BIN)/sayso" serve
+	@cd examples/refund-desk && LOG_LEVEL=$${LOG_LEVEL:-warn} exec "$(BIN)/sayso" serve --open
 
 chat: .venv/.installed
 	@cd examples/refund-desk && exec "$(BIN)/sayso" chat $(ARGS)

@@ -16,6 +16,7 @@ from sayso.engine.durable.feed import Feed
 from sayso.engine.durable.housekeeping import keep_house
 from sayso.engine.durable.restoring import distrust_backup
 from sayso.engine.durable.supervisor import Supervisor
+from sayso.engine.durable.titles import Titler
 from sayso.engine.metering import count_commit
 from sayso.engine.notifications.channels import Channel, open_channel
 from sayso.engine.notifications.courier import deliver_forever
@@ -56,6 +57,7 @@ class Server:
     api: "ASGIApp"
     drain: Callable[[], Coroutine[Any, Any, None]]
     """Ends the event streams, and leaves each durable run where it can go on after the next start."""
+    new_link_token: Callable[[], str]
 
 
 @asynccontextmanager
@@ -77,16 +79,18 @@ async def open_agent(
         for warning in gate.policy.warnings(tool.spec for tool in await catalog.current()):
             log.warning(warning)
 
-        models = [settings.model, *settings.model.fallbacks]
-        model = summariser = ModelClient(
-            [await open_candidate(one, config, announce, resources) for one in models]
-        )
+        open_one = partial(open_candidate, config=config, announce=announce, resources=resources)
+        main, *fallbacks = [await open_one(one) for one in (settings.model, *settings.model.fallbacks)]
+        model = summariser = ModelClient([main, *fallbacks])
+        others = {one.name: ModelClient([await open_one(one), *fallbacks]) for one in settings.models}
         if cheaper := settings.safety.compaction.model:
-            summariser = ModelClient([await open_candidate(cheaper, config, announce, resources)])
+            summariser = ModelClient([await open_one(cheaper)])
         page_chars = chars_within(
             model.settings, WINDOW_SHARE_OF_A_RESULT, settings.safety.tool_output.trigger_chars
         )
-        yield Agent(config, model, summariser, catalog, ReadToolOutput(page_chars), gate, store)
+        yield Agent(
+            config, model, summariser, catalog, ReadToolOutput(page_chars), gate, store, others, servers
+        )
 
 
 @asynccontextmanager
@@ -112,6 +116,9 @@ async def open_server(
         await store.transact(partial(agent.gate.mark_cut_off_calls, tools=await agent.catalog.current()))
         feed = Feed(store)
         supervisor = Supervisor(agent, feed)
+        if titles := settings.titles:
+            own = [await open_candidate(titles.model, config, announce, resources)] if titles.model else []
+            resources.callback(Titler(agent, ModelClient(own) if own else None).close)
         for chore in (
             keep_house(agent, supervisor),
             deliver_forever(store, channels),
@@ -127,7 +134,7 @@ async def open_server(
         readiness = Readiness(agent.model, missing_key(agent.model.settings, os.environ), environment)
         gateway = GatewayEndpoint(services)
         resources.push_async_callback(gateway.close)
-        yield Server(create_api(services, readiness, gateway, on_loopback), drain)
+        yield Server(create_api(services, readiness, gateway, on_loopback), drain, identities.new_link_token)
 
 
 async def open_identities(agent: Agent, environment: Environment) -> "Identities":

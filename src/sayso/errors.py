@@ -31,7 +31,10 @@ class RefusedError(SaysoError):
     """A request that cannot be carried out. Nothing was changed."""
 
     def __init__(
-        self, kind: Literal["forbidden", "not_found", "conflict", "invalid"], code: str, message: str
+        self,
+        kind: Literal["forbidden", "not_found", "conflict", "invalid", "too_large"],
+        code: str,
+        message: str,
     ) -> None:
         super().__init__(message)
         self.kind = kind

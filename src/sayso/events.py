@@ -31,14 +31,22 @@ class ReplyDiscarded(Value, frozen=True, tag="message_discarded"):
 class Noticed(Value, frozen=True, tag="notice"):
     code: str
     message: str
+    retry_at: int | None = None
 
 
-LiveEvent = TextStreamed | ReasoningStreamed | ToolProgressed | ReplyDiscarded | Noticed
+class ModelChanged(Value, frozen=True, tag="model_changed"):
+    model: str
+    previous: str
+    cause: Literal["user", "fallback"]
+
+
+LiveEvent = TextStreamed | ReasoningStreamed | ToolProgressed | ReplyDiscarded | Noticed | ModelChanged
 
 
 # Facts are stored as JSON, so a tag or a field can be added here, but never renamed or removed.
 class RunStarted(Value, frozen=True, tag="run_started"):
     model: str
+    task: Literal["reply", "retry", "compact"] = "reply"
 
 
 class RunResumed(Value, frozen=True, tag="run_resumed"):
@@ -52,9 +60,36 @@ class UserSpoke(Value, frozen=True, tag="user_spoke"):
 
 class UsageRecorded(Value, frozen=True, tag="usage_updated"):
     model: str
-    purpose: Literal["agent", "summary"]
+    purpose: Literal["agent", "summary", "title"]
     usage: Usage
     cost: float | None
+    estimate: Usage | None = None
+    """Sayso's own guess, where the provider gave no counts."""
+    context_window: int | None = None
+
+
+class QueuedMessage(Value, frozen=True):
+    id: str
+    text: str
+    file_ids: tuple[str, ...]
+    steer: bool
+    truncated: bool
+
+
+class QueueUpdated(Value, frozen=True, tag="queue_updated"):
+    items: tuple[QueuedMessage, ...]
+    held: bool
+
+
+class Task(Value, frozen=True):
+    id: str
+    content: str
+    active_form: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class TasksUpdated(Value, frozen=True, tag="tasks_updated"):
+    tasks: tuple[Task, ...]
 
 
 class ModelReplied(Value, frozen=True, tag="model_replied"):
@@ -141,6 +176,8 @@ class RunFailed(Value, frozen=True, tag="error"):
     partial_content: str | None = None
 
 
+Standing = QueueUpdated | TasksUpdated
+"""Each replaces the one of its kind before it, and holds until the next."""
 Ending = RunPaused | RunCompleted | RunFailed
 Fact = (
     RunStarted
@@ -157,6 +194,8 @@ Fact = (
     | ToolFinished
     | CompactionStarted
     | CompactionFinished
+    | ModelChanged
+    | Standing
     | Ending
 )
 Event = Fact | LiveEvent

@@ -32,7 +32,7 @@ class Reasoning(Value, frozen=True, tag="reasoning"):
 
 
 class File(Value, frozen=True, tag="file"):
-    """An image or a document, given in exactly one of three ways."""
+    """An image or a document, given in exactly one of four ways."""
 
     media_type: str
     base64: str | None = None
@@ -41,6 +41,10 @@ class File(Value, frozen=True, tag="file"):
     """Ids of an upload, by provider name."""
     filename: str | None = None
     provider_options: ProviderOptions | None = None
+    stored_id: str | None = None
+    """Of an upload to Sayso, which is loaded for each request."""
+    size: int = 0
+    """Of that upload."""
 
     @staticmethod
     def clean_base64(text: str) -> str | None:
@@ -83,6 +87,8 @@ class ToolResult(Value, frozen=True):
     """An MCP server's whole result, as it wrote it. Past the gate, only the gateway's calls keep it."""
     structured: bytes | None = None
     """Its `structuredContent`, as written. It goes no further than the gate."""
+    warning: str | None = None
+    """How it breaks its tool's output schema, if it was let through all the same."""
 
     @property
     def model_text(self) -> str:
@@ -146,6 +152,7 @@ class Usage(Struct, frozen=True, rename="camel"):
     cached_tokens: int = 0
     """The part of the prompt that was read from the provider's cache."""
     cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*map(operator.add, structs.astuple(self), structs.astuple(other)))
@@ -160,10 +167,15 @@ class Reply(Value, frozen=True):
     """The model that answered, which may be a fallback."""
     cost: float | None = None
     """In dollars, where the model's prices are known."""
+    reasoning_ms: int | None = None
 
 
 def user_says(text: str) -> UserMessage:
     return UserMessage((Text(text),))
+
+
+def stored_ids_of(message: UserMessage) -> tuple[str, ...]:
+    return tuple(part.stored_id for part in message.parts if isinstance(part, File) and part.stored_id)
 
 
 def text_of(message: UserMessage | AssistantMessage, separator: str = "") -> str:

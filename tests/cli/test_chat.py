@@ -165,6 +165,30 @@ async def test_ctrl_c_cancels_the_run_and_not_the_chat(sayso, model, shop, open_
     assert screen.count("Once upon") == 1 and shop.refunds == []
 
 
+async def test_it_follows_the_queues_order_and_never_waits_for_one_that_is_held(sayso, model, open_chat):
+    model.script(calls(call("refund", order=1)), says("New."))
+    run = await sayso.admin.start("First")
+    await run.approval()
+    second, third = [await run.follow_up(words) for words in ("Second", "Third")]
+    queue = f"/threads/{run.thread_id}/queue"
+    person = await open_chat("--thread", run.thread_id, cwd=sayso.folder)
+    await person.shows("Run it?")
+
+    person.process.send_signal(signal.SIGINT)
+    await person.shows("queue is held")
+    person.type("New")
+    assert (await person.leave()).count("queue is held") == 1 and "New." in person.screen
+    assert (await chat(sayso, options=["--thread", run.thread_id])).count("queue is held") == 1
+
+    model.reset()
+    model.script(calls(call("refund", order=3)), says("Left it."), says("Did the second."))
+    await sayso.admin.send("PATCH", queue, {"order": [third.id, second.id], "held": False})
+    await third.approval()
+    screen = await chat(sayso, "n", "", options=["--thread", run.thread_id])
+
+    assert re.search(r"you> Third.*Left it\..*you> Second.*Did the second\.", screen, re.DOTALL)
+
+
 async def test_a_yes_to_arguments_that_were_edited_meanwhile_is_asked_again(team, model, shop, open_chat):
     model.script(calls(call("refund", order=1, cents=600)), says("Left it."))
     person = await open_chat("--url", team.url, SAYSO_KEY=key_of("ana"))
@@ -231,13 +255,15 @@ async def test_after_a_lost_connection_the_text_goes_on_where_it_stopped(sayso, 
 async def test_the_printed_lines_work_in_another_folder_and_hold_no_key(team, model, tmp_path):
     model.script(says("By chat."), says("By curl."))
     await eventually(lambda: "curl " in team.stdout)
-    chat_line, curl_line = (line for line in team.stdout.splitlines() if line.startswith("  "))
+    key_line, chat_line, curl_line = (line for line in team.stdout.splitlines() if line.startswith("  "))
 
+    told = await run_sayso(program=shlex.split(key_line), cwd=tmp_path)
     chatted = await run_sayso(program=shlex.split(chat_line), stdin="Hi\n", cwd=tmp_path)
     curled = await run_sayso("-c", curl_line, program=["sh"], cwd=tmp_path)
 
     assert "By chat." in chatted.stdout and "By curl." in curled.stdout
-    assert (team.folder / "my data" / "admin.key").read_text().strip() not in team.stdout
+    assert told.stdout.strip() == (team.folder / "my data" / "admin.key").read_text().strip()
+    assert told.stdout.strip() not in team.stdout and "#token=" not in team.stdout
 
 
 async def test_it_outlasts_a_crash_of_the_server_in_mid_reply(team, model, shop, open_chat):

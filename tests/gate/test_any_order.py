@@ -123,7 +123,7 @@ class Approvals(RuleBasedStateMachine):
         wanted = [{"order": order, "cents": one} for order, one in enumerate(cents, len(self.cases))]
         text, paused = json.dumps(wanted), None
         if is_durable:
-            request = commands.Start(user_says(text), None, "fake", {})
+            request = commands.Start(user_says(text), None, ["fake"], {})
             self.transact(partial(commands.start, caller=CALLERS[REQUESTER], request=request))
             self.work(None)
         else:

@@ -41,7 +41,9 @@ async def test_health_and_ready(sayso):
     assert await sayso.get("/health") == await sayso.get("/ready") == (200, {"status": "ok"})
 
 
-@pytest.mark.parametrize("line", ["GET /", "GET /invoke", "POST /health", "POST /invoke/", "DELETE /ready"])
+@pytest.mark.parametrize(
+    "line", ["POST /", "GET /nope", "GET /invoke", "POST /health", "POST /invoke/", "DELETE /ready"]
+)
 async def test_any_other_path_or_method_is_404(sayso, line):
     response = await sayso.request(*line.split())
 

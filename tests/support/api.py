@@ -4,6 +4,7 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from urllib.parse import quote
 
 FINISHED = ("completed", "failed", "cancelled")
 
@@ -52,6 +53,14 @@ class Client:
 
     async def items(self, path):
         return (await self.get(path))["items"]
+
+    async def upload(self, data, filename="file"):
+        return _body_of(await self.send("POST", f"/files?filename={quote(filename, safe='')}", data))
+
+    async def download(self, path):
+        async with self.server.open("GET", f"/api/v1{path}", headers=self.headers) as response:
+            assert response.status == 200, (path, await response.text())
+            return await response.read()
 
     async def start(self, text="Go", **body):
         created = await self.post("/runs", input=text, **body)

@@ -12,12 +12,12 @@ import typer
 
 from sayso import jsontext
 from sayso.cli import output
-from sayso.cli.activity_export import export_records
 from sayso.cli.client import Client, UnavailableError, connect, path_of
 from sayso.cli.options import ConfigOption, IdArgument, JsonOption, LimitOption, UrlOption
 from sayso.cli.output import Json
-from sayso.cli.terminal import complain, preview, revealed
+from sayso.cli.terminal import complain, preview
 from sayso.errors import SaysoError
+from sayso.visible import revealed
 
 app = typer.Typer(name="activity", help="Read, export and verify the record of what happened.")
 
@@ -152,6 +152,8 @@ def export(
     config: ConfigOption = None,
 ) -> None:
     """Write records out, oldest first."""
+    from sayso.cli.activity_export import export_records
+
     filters = _filters(since, until, type=kind, status=status, tool=tool, server=server, runId=run, user=user)
     records = connect(url, config).items("/activity", _LARGEST_PAGE, order="asc", **filters)
     export_records(records, file_format, file)

@@ -6,19 +6,12 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from sayso import jsontext
 from sayso.cli.output import Json, json_line
-from sayso.cli.terminal import revealed
+from sayso.engine.activity_table import COLUMNS, cells_of
 from sayso.errors import SaysoError
-
-_CSV_COLUMNS = (
-    *("id", "seq", "at", "type", "status", "tenant", "user", "runId", "source", "server", "tool", "callId"),
-    *("args", "originalArgs", "rule", "approvalId", "decidedBy", "configHash", "mode", "reason"),
-    *("durationMs", "hash"),
-)
-_FORMULA_STARTS = ("=", "+", "-", "@")
+from sayso.visible import revealed
 
 
 def export_records(records: Iterable[Json], file_format: str, file: Path | None) -> None:
@@ -45,16 +38,11 @@ def export_records(records: Iterable[Json], file_format: str, file: Path | None)
 def _write(records: Iterable[Json], file_format: str, stream: IO[str]) -> int:
     table, count = csv.writer(stream), 0
     if file_format == "csv":
-        table.writerow(_CSV_COLUMNS)
+        table.writerow(COLUMNS)
     for record in records:
         if file_format == "csv":
-            table.writerow(_cell(record[name]) for name in _CSV_COLUMNS)
+            table.writerow(cells_of(record))
         else:
             stream.write(f"{json_line(record)}\n")
         count += 1
     return count
-
-
-def _cell(value: Any) -> str:
-    text = "" if value is None else revealed(value if isinstance(value, str) else jsontext.dumps(value))
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -7,10 +7,10 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso.cli import output
 from sayso.cli.local_data import find_local_data
-from sayso.cli.terminal import revealed
 from sayso.errors import SaysoError
 from sayso.store.activity import Chain
 from sayso.store.activity_verification import Verdict, verify
+from sayso.visible import revealed
 
 
 def verify_command(config: Path | None, kept_heads: list[str], as_json: bool) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sayso import jsontext
 from sayso.cli.output import Json, to_the_second
-from sayso.cli.terminal import revealed
+from sayso.visible import revealed
 
 
 def argument_lines(arguments: dict[str, Any]) -> list[str]:

@@ -8,7 +8,7 @@ from sayso.cli import approval_text, output
 from sayso.cli.client import connect, path_of
 from sayso.cli.options import ConfigOption, IdArgument, JsonOption, LimitOption, UrlOption, parse_arguments
 from sayso.cli.output import Json
-from sayso.cli.terminal import revealed
+from sayso.visible import revealed
 
 app = typer.Typer(name="approvals", help="See and decide the calls that wait for a person.")
 

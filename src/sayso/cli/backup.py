@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from sayso.cli.local_data import find_local_data
-from sayso.cli.terminal import revealed
 from sayso.store.backup import write_backup
+from sayso.visible import revealed
 
 
 def backup_command(destination: Path, config: Path | None) -> None:

@@ -7,7 +7,7 @@ import typer
 from sayso.cli import output
 from sayso.cli.client import connect, path_of
 from sayso.cli.options import ConfigOption, IdArgument, JsonOption, LimitOption, UrlOption
-from sayso.cli.terminal import revealed
+from sayso.visible import revealed
 
 app = typer.Typer(name="calls", help="See the calls that were sent, and settle those that got no reply.")
 

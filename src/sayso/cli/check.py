@@ -13,7 +13,7 @@ from rich.text import Text
 
 from sayso import app
 from sayso.cli import startup
-from sayso.cli.terminal import complain, inert, revealed
+from sayso.cli.terminal import complain, inert
 from sayso.config.environment import Environment, find_config
 from sayso.config.loader import Config
 from sayso.config.settings import ModelSettings
@@ -22,6 +22,7 @@ from sayso.gate.policy import Policy
 from sayso.providers.client import ModelClient
 from sayso.server.readiness import probe
 from sayso.telemetry.redaction import redact
+from sayso.visible import revealed
 
 # A person is waiting, not a load balancer, and a local model may have to be loaded first.
 _MIN_PROBE_SECONDS = 30
@@ -60,6 +61,7 @@ async def _check(config: Config, environment: Environment, report: _Report) -> N
     settings = config.settings
     async with AsyncExitStack() as resources:
         models = [("model", settings.model), *(("fallback", one) for one in settings.model.fallbacks)]
+        models += [("model", one) for one in settings.models]
         for role, model in [*models, ("summary model", settings.safety.compaction.model)]:
             if model and not settings.is_gateway_only:
                 fault = await _try_model(model, config, environment, resources)

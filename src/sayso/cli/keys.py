@@ -7,7 +7,7 @@ import typer
 
 from sayso.cli import output
 from sayso.cli.options import ConfigOption, IdArgument, JsonOption
-from sayso.cli.terminal import revealed
+from sayso.visible import revealed
 
 app = typer.Typer(name="keys", help="Make and revoke keys, with or without a running server.")
 

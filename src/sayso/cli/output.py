@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from sayso import jsontext
-from sayso.cli.terminal import preview, revealed
+from sayso.cli.terminal import preview
+from sayso.visible import revealed
 
 Json = dict[str, Any]
 Columns = Mapping[str, Callable[[Json], str | None]]

@@ -7,13 +7,12 @@ import signal
 import socket
 import sys
 from contextlib import AsyncExitStack
-from functools import partial
 from pathlib import Path
 
 import uvloop
 
 from sayso.cli import startup
-from sayso.cli.greeting import greeting
+from sayso.cli.greeting import greeting, open_in_browser
 from sayso.cli.terminal import complain
 from sayso.config.environment import Environment, find_config, read_port
 from sayso.config.loader import Config
@@ -23,7 +22,7 @@ from sayso.server.origins import is_loopback
 from sayso.telemetry.logs import flush_logs, log
 
 
-def serve_command(file: Path | None, host: str | None, port: int | None) -> int:
+def serve_command(file: Path | None, host: str | None, port: int | None, open_console: bool) -> int:
     # Loading makes little garbage and many objects, and collecting among them takes a fifth of the start.
     gc.disable()
     startup.start_logging()
@@ -35,7 +34,7 @@ def serve_command(file: Path | None, host: str | None, port: int | None) -> int:
         log.info("config loaded", configPath=str(path), provider=model.provider, model=model.name)
         port = read_port(os.environ) if port is None else port
         with listener.reserve_port(host or environment.host, port) as reserved, startup.tracing(environment):
-            return uvloop.run(_serve(config, environment, reserved))
+            return uvloop.run(_serve(config, environment, reserved, open_console))
     except SaysoError as error:
         _report(error, path)
     except KeyboardInterrupt:
@@ -43,7 +42,9 @@ def serve_command(file: Path | None, host: str | None, port: int | None) -> int:
     return 1
 
 
-async def _serve(config: Config, environment: Environment, reserved: socket.socket) -> int:
+async def _serve(
+    config: Config, environment: Environment, reserved: socket.socket, open_console: bool
+) -> int:
     from sayso.app import open_server
 
     stop, main = asyncio.Event(), asyncio.current_task()
@@ -71,7 +72,13 @@ async def _serve(config: Config, environment: Environment, reserved: socket.sock
         await stop.wait()
         await server.drain()
 
-    greet = partial(_greet, config, environment, host, port)
+    def greet() -> None:
+        # The link signs its holder in as the admin, so it never goes where a log collector reads.
+        link = f"{_url_of(host, port)}/#token={server.new_link_token()}" if sys.stdout.isatty() else None
+        _greet(config, environment, host, port, link)
+        if link and open_console:
+            open_in_browser(link)
+
     draining = asyncio.create_task(drain_on_stop())
     # What exists now lives as long as the process, so the collector need never look at it again.
     gc.freeze()
@@ -91,12 +98,12 @@ async def _serve(config: Config, environment: Environment, reserved: socket.sock
     return 0
 
 
-def _greet(config: Config, environment: Environment, host: str, port: int) -> None:
+def _greet(config: Config, environment: Environment, host: str, port: int, link: str | None) -> None:
     log.info("configurable-agent listening", port=port, host=host)
     if not is_loopback(host) and config.settings.auth is None:
         log.warning("/invoke has no authentication: whoever can reach this port can use and approve tools")
     if config.settings.agent.starters or sys.stdout.isatty():
-        _say(greeting(config, environment, _url_of(host, port)))
+        _say(greeting(config, environment, _url_of(host, port), link))
 
 
 def _url_of(host: str, port: int) -> str:

@@ -8,8 +8,9 @@ from sayso import jsontext
 from sayso.cli import output
 from sayso.cli.client import connect, path_of
 from sayso.cli.options import ConfigOption, JsonOption, UrlOption
-from sayso.cli.terminal import preview, revealed
+from sayso.cli.terminal import preview
 from sayso.errors import SaysoError
+from sayso.visible import revealed
 
 app = typer.Typer(name="tools", help="See a running server's tools, and accept a change to one.")
 

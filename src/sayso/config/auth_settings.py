@@ -4,10 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from sayso.config.fields import KeyProblemError, Name, Section, Url
+from sayso.config.fields import KeyProblemError, Name, Seconds, Section, Url
 
 ANONYMOUS = "anonymous"
 MIN_KEY_CHARS = 8
+SESSION_SECONDS = 12 * 3600
 _MAX_NAME_CHARS = 256
 
 Algorithm = Literal["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
@@ -48,11 +49,16 @@ class OidcSettings(Section):
     user_claim: Name = "sub"
     tenant_claim: Name | None = None
     roles_claim: Name | None = None
+    client_id: Name | None = None
+    """Lets people sign in to the console."""
+    client_secret: Name | None = None
+    scopes: list[Name] = Field(default_factory=lambda: ["openid", "profile", "email"])
 
 
 class AuthSettings(Section):
     keys: list[KeySettings] = Field(default_factory=list)
     oidc: OidcSettings | None = None
+    session_lifetime: Seconds = SESSION_SECONDS
 
     @model_validator(mode="after")
     def _check_keys_differ(self) -> Self:

@@ -41,10 +41,12 @@ def secrets_in_environment(environ: Mapping[str, str], referenced: Iterable[str]
 
 
 def secrets_in_settings(settings: Settings) -> Iterator[str]:
-    for model in (settings.model, *settings.model.fallbacks, settings.safety.compaction.model):
-        if model and model.base_url:
+    for model in settings.all_models:
+        if model.base_url:
             yield from _secrets_in("url", model.base_url)
     yield from (entry.key for entry in (settings.auth.keys if settings.auth else ()))
+    if settings.auth and settings.auth.oidc and settings.auth.oidc.client_secret:
+        yield settings.auth.oidc.client_secret
     for target in settings.notifications:
         yield from (value for value in (target.webhook, target.secret, target.apprise) if value)
     for server in settings.mcp_tools:

@@ -55,6 +55,7 @@ class ModelSettings(Section):
     provider_options: dict[str, Any] = Field(default_factory=dict)
     script: Name | None = None
     prices: Prices | None = None
+    vision: bool = True
 
     @model_validator(mode="after")
     def _check_provider_keys(self) -> Self:
@@ -231,6 +232,14 @@ class NotificationSettings(Section):
         return self
 
 
+class TitleSettings(Section):
+    model: ModelSettings | None = None
+
+
+class FileSettings(Section):
+    max_bytes: PositiveCount = 20 * 1024 * 1024
+
+
 class EvalsSettings(Section):
     dir: Name
 
@@ -242,6 +251,9 @@ class Settings(Section):
     system_prompt: Name
     prompt_vars: dict[str, Any] = Field(default_factory=dict)
     model: MainModelSettings
+    models: list[ModelSettings] = Field(default_factory=list)
+    titles: TitleSettings | None = None
+    files: FileSettings = Field(default_factory=FileSettings)
     agent: AgentSettings = Field(default_factory=AgentSettings)
     mcp_tools: list[_ByTransport] = Field(default_factory=list)
     output: OutputSettings | None = None
@@ -275,9 +287,28 @@ class Settings(Section):
             case {"safety": {"compaction": {"model": model} as compaction} as safety}:
                 compaction = {**compaction, "model": complete(model)}
                 document = {**document, "safety": {**safety, "compaction": compaction}}
+        match document:
+            case {"titles": {"model": model} as titles}:
+                document = {**document, "titles": {**titles, "model": complete(model)}}
+        if isinstance(others := document.get("models"), list):
+            document = {**document, "models": [complete(name) for name in others]}
         if isinstance(fallbacks := main.get("fallbacks"), list):
             document = {**document, "model": {**main, "fallbacks": [complete(name) for name in fallbacks]}}
         return document
+
+    @model_validator(mode="after")
+    def _check_model_names_differ(self) -> Self:
+        names = [model.name for model in (self.model, *self.model.fallbacks, *self.models)]
+        if clash := next((one for one in self.models if not one.name or names.count(one.name) > 1), None):
+            raise KeyProblemError(
+                "models", f"needs a name of its own for each model, and {clash.name!r} is not"
+            )
+        return self
+
+    @property
+    def all_models(self) -> list[ModelSettings]:
+        helpers = (self.safety.compaction.model, self.titles.model if self.titles else None)
+        return [self.model, *self.model.fallbacks, *self.models, *filter(None, helpers)]
 
     @property
     def is_gateway_only(self) -> bool:

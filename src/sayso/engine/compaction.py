@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Sequence
 
 from sayso import jsontext
+from sayso.engine import limits
 from sayso.engine.run import Run
 from sayso.engine.sizes import CHARS_PER_TOKEN, chars_within, estimate_tokens, input_budget
 from sayso.engine.state import Measurement
 from sayso.engine.summaries import excerpt, summarise
 from sayso.engine.wire_parts import answer_part, part_json
 from sayso.errors import RunError
-from sayso.events import CompactionFinished, CompactionStarted, ContextSize
+from sayso.events import CompactionFinished, CompactionStarted, ContextSize, Noticed, RunCompleted
 from sayso.messages import File, Message, Reasoning, Text, ToolMessage, UserMessage
 from sayso.providers.offer import Offer
 from sayso.telemetry.logs import log
@@ -62,6 +63,16 @@ async def fit_context(run: Run, offer: Offer) -> None:
 async def make_room(run: Run, offer: Offer) -> bool:
     """After the provider has refused a prompt as too long. False if nothing can be dropped."""
     return await _compact(run, _cut_to_fit(run, offer, estimate_prompt(run, offer) // 2))
+
+
+async def on_request(run: Run) -> RunCompleted:
+    """The only step of a run that a person started for this."""
+    await limits.check(run)
+    keep = run.agent.config.settings.safety.compaction.keep_recent_messages
+    if run.state.compacted_at_step is None and not await _compact(run, find_cut(run.state.messages, keep)):
+        message = f"There is nothing to condense: the last {keep} messages always stay as they are."
+        await run.journal.append(Noticed("nothing_to_compact", message))
+    return RunCompleted("", "stop", 0, run.state.usage)
 
 
 def find_cut(messages: Sequence[Message], keep: int) -> int:

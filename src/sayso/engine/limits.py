@@ -3,10 +3,11 @@
 from typing import Literal
 
 from sayso.config.settings import LimitSettings
-from sayso.engine.run import Run
+from sayso.engine.run import Agent, Run
+from sayso.engine.sizes import estimate_tokens
 from sayso.errors import RunError
 from sayso.events import Fact, UsageRecorded
-from sayso.messages import Reply
+from sayso.messages import Reply, Usage
 from sayso.store import spending
 from sayso.store.store import Transaction
 
@@ -15,26 +16,39 @@ async def check(run: Run) -> None:
     limits = run.agent.config.settings.safety.limits
     _enforce("maxTokensPerRun", limits.max_tokens_per_run, run.state.tokens_spent)
     _enforce("maxCostPerRun", limits.max_cost_per_run, run.state.cost)
-    if _counts_tenants(limits):
-        tenant = run.origin.run.tenant
-        tokens, cost = await run.agent.store.read(lambda connection: spending.spent_today(connection, tenant))
+    await check_tenant(run.agent, run.origin.run.tenant)
+
+
+async def check_tenant(agent: Agent, tenant: str) -> None:
+    if _counts_tenants(limits := agent.config.settings.safety.limits):
+        tokens, cost = await agent.store.read(lambda connection: spending.spent_today(connection, tenant))
         _enforce("maxTokensPerTenantPerDay", limits.max_tokens_per_tenant_per_day, tokens)
         _enforce("maxCostPerTenantPerDay", limits.max_cost_per_tenant_per_day, cost)
 
 
-async def charge(run: Run, reply: Reply, purpose: Literal["agent", "summary"], *along_with: Fact) -> None:
+async def charge(
+    run: Run, reply: Reply, purpose: Literal["agent", "summary"], estimated_input: int, *along_with: Fact
+) -> None:
     """Record what a model call used, in one commit with what it produced."""
-    facts = (*along_with, UsageRecorded(reply.model, purpose, reply.usage, reply.cost))
+    is_counted = reply.usage.input_tokens or reply.usage.output_tokens
+    estimate = None if is_counted else Usage(estimated_input, estimate_tokens([reply.message]))
+    window = run.agent.model_named(reply.model).settings.context_window if purpose == "agent" else None
+    facts = (*along_with, UsageRecorded(reply.model, purpose, reply.usage, reply.cost, estimate, window))
     if not _counts_tenants(run.agent.config.settings.safety.limits):
         await run.journal.append(*facts)
         return
 
     def add(transaction: Transaction) -> None:
-        tokens = reply.usage.input_tokens + reply.usage.output_tokens
-        spending.add(transaction.connection, run.origin.run.tenant, tokens, reply.cost or 0)
+        spend(transaction, run.agent, run.origin.run.tenant, reply)
         transaction.append(run.origin.run, *facts)
 
     await run.journal.transact(add)
+
+
+def spend(transaction: Transaction, agent: Agent, tenant: str, reply: Reply) -> None:
+    if _counts_tenants(agent.config.settings.safety.limits):
+        tokens = reply.usage.input_tokens + reply.usage.output_tokens
+        spending.add(transaction.connection, tenant, tokens, reply.cost or 0)
 
 
 def _counts_tenants(limits: LimitSettings) -> bool:

@@ -1,7 +1,9 @@
 """The agent loop. It knows only the run's state, so starting, resuming and recovering are one call."""
 
+from collections.abc import Awaitable, Callable
+
 from sayso import events
-from sayso.engine import compaction, limits
+from sayso.engine import attachments, compaction, limits
 from sayso.engine.conclusion import conclude, is_last_step
 from sayso.engine.run import Run, offer_of
 from sayso.engine.settling import Settlement
@@ -13,16 +15,18 @@ from sayso.telemetry.logs import log
 from sayso.telemetry.redaction import redact
 from sayso.tools.catalog import Toolset
 
+Step = Callable[[Run], Awaitable[events.Ending | None]]
+
 _ATTRIBUTES = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "configurable-agent.agent"}
 
 
-async def advance(run: Run) -> events.Ending:
+async def advance(run: Run, take_step: Step | None = None) -> events.Ending:
     """Carry a run forward until it ends or needs a person."""
     with traces.span(f"invoke_agent {run.model.settings.name}", _ATTRIBUTES) as span:
         try:
             ending = None
             while ending is None:
-                ending = await _take_step(run)
+                ending = await (take_step or _take_step)(run)
         except Exception as error:
             # These say nothing against a durable run, which goes on later from its journal.
             if run.origin.is_durable and isinstance(error, LeaseLostError | StoreUnavailableError):
@@ -62,7 +66,7 @@ async def _ask_model(run: Run, tools: Toolset) -> None:
 
     async def ask() -> None:
         request = build_request(
-            state.messages,
+            await attachments.messages_for(run),
             system=run.system_prompt,
             offer=offer,
             may_call_tools=not is_last_step(run, state.steps + 1),
@@ -70,8 +74,10 @@ async def _ask_model(run: Run, tools: Toolset) -> None:
             is_step=True,
         )
         reply = await run.model.reply(request, run.origin.audience)
-        replied = events.ModelReplied(reply, compaction.estimate_prompt(run, offer), state.steps + 1)
-        await limits.charge(run, reply, "agent", replied)
+        estimate = compaction.estimate_prompt(run, offer)
+        await limits.charge(
+            run, reply, "agent", estimate, events.ModelReplied(reply, estimate, state.steps + 1)
+        )
 
     try:
         await ask()

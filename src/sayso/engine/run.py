@@ -2,9 +2,10 @@
 
 import asyncio
 from collections import OrderedDict
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sayso.config.loader import Config
 from sayso.config.template import TemplateError
@@ -20,6 +21,9 @@ from sayso.store.store import Store
 from sayso.tools.builtin.read_tool_output import ReadToolOutput
 from sayso.tools.catalog import Toolset
 
+if TYPE_CHECKING:
+    from sayso.tools.mcp.server import McpServer
+
 
 @dataclass(frozen=True)
 class Agent:
@@ -32,6 +36,16 @@ class Agent:
     output_reader: ReadToolOutput
     gate: Gate
     store: Store
+    other_models: Mapping[str, ModelClient] = field(default_factory=dict)
+    servers: "Sequence[McpServer]" = ()
+
+    @property
+    def model_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.model.names, *self.other_models]))
+
+    def model_named(self, name: str | None) -> ModelClient:
+        """The main one, if the file no longer has that."""
+        return self.other_models.get(name or "") or self.model.starting_with(name or self.model.settings.name)
 
     async def render_prompt(self, context: dict[str, Any]) -> str:
         render = self.config.render_prompt
@@ -45,11 +59,15 @@ class Agent:
 @dataclass(frozen=True, slots=True)
 class Run:
     agent: Agent
-    model: ModelClient
+    chosen_model: Callable[[], ModelClient]
     origin: Origin
     state: RunState
     system_prompt: str
     full_outputs: OrderedDict[str, str]
+
+    @property
+    def model(self) -> ModelClient:
+        return self.chosen_model()
 
     @property
     def journal(self) -> Journal:

@@ -60,10 +60,11 @@ class Settlement:
             outcome = await gate.follow_record(run.origin, call, entry.approval_id, await run.tools())
         if isinstance(outcome, Held):
             self._held.append((entry, outcome))
-        else:
-            await run.journal.append(
-                events.ToolFinished(call, await shorten(run, call, outcome, self._tools))
-            )
+            return
+        finished = events.ToolFinished(call, await shorten(run, call, outcome, self._tools))
+        tool = self._tools.get(call.name)
+        effects = tool.spec.effects if tool and outcome.status == "succeeded" else None
+        await run.journal.append(finished, *(effects(call.input) if effects else ()))
 
     async def _run_together(self, work: list[Work]) -> None:
         """A call that is decided meanwhile goes ahead too, so that it cannot expire behind a slow one."""

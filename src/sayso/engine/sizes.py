@@ -39,7 +39,6 @@ def chars_within(model: ModelSettings, share: float, ceiling: int) -> int:
 
 def _chars_of(part: AssistantPart | File) -> int:
     if isinstance(part, File):
-        return (
-            len(part.base64) * 3 // 4 if part.is_text and part.base64 else _TOKENS_PER_FILE * CHARS_PER_TOKEN
-        )
+        size = part.size or len(part.base64 or "") * 3 // 4
+        return size if part.is_text and size else _TOKENS_PER_FILE * CHARS_PER_TOKEN
     return len(part.name) + len(jsontext.encode(part.input)) if isinstance(part, ToolCall) else len(part.text)

@@ -17,6 +17,7 @@ from sayso.messages import (
     ToolResult,
     Usage,
     UserMessage,
+    stored_ids_of,
 )
 
 
@@ -50,6 +51,7 @@ class RunState:
         self.request = next((one for one in reversed(self.messages) if isinstance(one, UserMessage)), None)
         """What the user last asked for, which no summary may replace."""
         self.measurement: Measurement | None = None
+        self.has_uploads = False
         self._step_calls = {entry.call.id: entry for entry in step_calls}
         self._begin_run()
 
@@ -77,12 +79,13 @@ class RunState:
             case events.UserSpoke(message, origin):
                 self._add(message)
                 self.reply = None
+                self.has_uploads |= bool(stored_ids_of(message))
                 # Steering adds to the request. It does not replace it.
                 earlier = self.request if origin == "steer" else None
                 self.request = UserMessage((*earlier.parts, *message.parts)) if earlier else message
             case events.ModelReplied():
                 self._add_reply(fact)
-            case events.UsageRecorded(_, _, usage, cost):
+            case events.UsageRecorded(_, "agent" | "summary", usage, cost):
                 self.tokens_spent += usage.input_tokens + usage.output_tokens
                 self.cost += cost or 0
             case events.ToolCalled(call):

@@ -2,6 +2,7 @@
 
 from sayso.engine import limits
 from sayso.engine.run import Run
+from sayso.engine.sizes import CHARS_PER_TOKEN
 from sayso.errors import RunError
 from sayso.events import Nobody
 from sayso.messages import text_of, user_says
@@ -23,7 +24,7 @@ async def summarise(run: Run, prompt: str, purpose: str) -> str | None:
     except RunError as error:
         log.warning("summary failed", purpose=purpose, err=error)
         return None
-    await limits.charge(run, reply, "summary")
+    await limits.charge(run, reply, "summary", len(prompt) // CHARS_PER_TOKEN)
     return text_of(reply.message).strip()
 
 

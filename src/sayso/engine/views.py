@@ -7,7 +7,7 @@ from msgspec import Struct
 from sayso.events import RunCompleted, RunFailed
 from sayso.gate import entitlement
 from sayso.ids import now_ms, timestamp
-from sayso.store import activity, approvals, calls, grants, runs
+from sayso.store import activity, approvals, calls, files, grants, runs
 
 V = TypeVar("V", bound="View")
 
@@ -47,9 +47,23 @@ class Thread(View, frozen=True):
     owner: str
     pinned: bool
     archived: bool
+    status: runs.ThreadStatus
+    unread: bool
+    model: str | None
+    queue_held: bool
     last_seq: int
+    active_at: str
     created_at: str
     updated_at: str
+
+
+class Upload(View, frozen=True):
+    id: str
+    filename: str
+    media_type: str
+    size: int
+    width: int | None
+    height: int | None
 
 
 class Decision(View, frozen=True):
@@ -171,6 +185,10 @@ def of_run(row: runs.RunRow) -> Run:
 
 def of_thread(row: runs.Thread) -> Thread:
     return _show(Thread, row)
+
+
+def of_file(row: files.StoredFile) -> Upload:
+    return _show(Upload, row)
 
 
 def of_approval(row: approvals.Approval) -> Approval:

@@ -18,6 +18,9 @@ from sayso.store.runs import RunRef
 from sayso.store.store import Transaction
 from sayso.tools.catalog import Toolset
 
+# An edit is checked, judged and hashed while the database waits.
+MAX_EDIT_BYTES = 64 * 1024
+
 
 @dataclass(frozen=True, slots=True)
 class Vote:
@@ -40,7 +43,7 @@ def decide(
         if vote.approves
         else entitlement.may_refuse(caller, approval)
     ):
-        raise _not_entitled(caller, approval)
+        raise not_entitled(caller, approval)
     if approval.status in ("expired", "revoked"):
         raise RefusedError("conflict", f"approval_{approval.status}", f"The approval is {approval.status}.")
     if vote.input_hash != approval.input_hash and (vote.input_hash or approval.original_args is not None):
@@ -79,7 +82,7 @@ def decide_from_history(
             records.close(
                 transaction, approval, "denied", _decision(transaction, caller, approval, "deny", vote.reason)
             )
-        elif is_for_call and approval.original_args is None and not _has_voted(caller, approval):
+        elif is_for_call and approval.original_args is None and not has_voted(caller, approval):
             _approve(transaction, caller, approval, vote, is_edit=False)
     if is_for_call:
         return None
@@ -91,7 +94,7 @@ def decide_from_history(
 def revoke(transaction: Transaction, caller: Caller, approval_id: str, reason: str | None) -> Approval:
     approval = _visible(transaction, caller, approval_id)
     if not (entitlement.may_refuse(caller, approval) or caller.has("admin")):
-        raise _not_entitled(caller, approval)
+        raise not_entitled(caller, approval)
     if approval.status == "consumed":
         raise RefusedError(
             "conflict", "already_consumed", "The call has been sent, so it is too late to revoke."
@@ -112,7 +115,7 @@ def _visible(transaction: Transaction, caller: Caller, approval_id: str) -> Appr
 
 def _is_repeat(caller: Caller, approval: Approval, vote: Vote) -> bool:
     """The same yes again, as from a client that retries. An edit's retry carries a hash that is now stale."""
-    if not vote.approves or approval.status not in (*OPEN, "consumed") or not _has_voted(caller, approval):
+    if not vote.approves or approval.status not in (*OPEN, "consumed") or not has_voted(caller, approval):
         return False
     if vote.args is not None:
         return jsontext.fingerprint(vote.args) == approval.input_hash
@@ -121,7 +124,7 @@ def _is_repeat(caller: Caller, approval: Approval, vote: Vote) -> bool:
     )
 
 
-def _has_voted(caller: Caller, approval: Approval) -> bool:
+def has_voted(caller: Caller, approval: Approval) -> bool:
     return any(one.approver == caller.user and one.counts_for for one in approval.decisions)
 
 
@@ -190,7 +193,10 @@ def _decision(
     return Decision(caller.user, caller.authenticated, kind, reason, transaction.now, approval.input_hash)
 
 
-def _not_entitled(caller: Caller, approval: Approval) -> RefusedError:
+def not_entitled(caller: Caller, approval: Approval) -> RefusedError:
+    if approval.credential and approval.credential == caller.credential:
+        message = "This credential made the call on /mcp, so it cannot approve it. Sign in with another."
+        return RefusedError("forbidden", "not_entitled", message)
     named = (
         ", ".join(dict.fromkeys(one for term in approval.terms for one in term.approvers)) or "an approver"
     )

@@ -43,8 +43,9 @@ class Executor:
             violation = await self.inspector.inspect(order.tool.spec, result)
             if violation and violation.blocks:
                 result = results.output_blocked(call.name, violation.reason, result.duration_ms)
+            warning = redact(violation.reason) if violation and not violation.blocks else None
             written = redact(result.written) if result.written and origin.is_gateway else None
-            result = structs.replace(result, written=written, structured=None)
+            result = structs.replace(result, written=written, structured=None, warning=warning)
             edited_input = order.arguments if order.is_edited else None
             result = structs.replace(result, content=redact(result.content), edited_input=edited_input)
             traces.record_content(span, "gen_ai.tool.call.result", lambda: result.content)

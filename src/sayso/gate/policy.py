@@ -78,26 +78,39 @@ class Policy:
             for name, rule in self._rules_for(tool)
         ]
 
+    def position_of(self, rule: RuleSettings) -> int:
+        return next(index for index, (_, known) in enumerate(self._rules) if known is rule)
+
+    def findings_for_any_call(self, tool: ToolSpec, run: RunRef) -> list[Finding]:
+        """A condition that needs the arguments is left open."""
+        variables = {name: value for name, value in _variables(tool, {}, run).items() if name != "args"}
+        return [
+            Finding(name, rule, rule.condition.holds(variables) if rule.condition else True)
+            for name, rule in self._rules_for(tool)
+        ]
+
     def by_mode(self, tool: ToolSpec) -> Action:
         gated = self._settings.mode == "all" or any(_restricts(pattern, tool) for pattern in self._patterns)
         return "ask" if gated and not tool.internal else "allow"
 
-    def possible_actions(self, tool: ToolSpec) -> list[Action]:
-        """All that calls to this tool can get, depending on their arguments and their caller."""
-        rules = [rule for _, rule in self._rules_for(tool)]
+    def possible_actions(self, tool: ToolSpec, run: RunRef | None = None) -> list[Action]:
+        """All that calls to this tool can get, by their arguments and, unless given, their caller."""
+        findings = (
+            self.findings_for_any_call(tool, run)
+            if run
+            else [Finding(name, rule, rule.when is None or None) for name, rule in self._rules_for(tool)]
+        )
         possible: list[Action] = []
         for action in _STRICTEST_FIRST:
-            if own := [rule for rule in rules if rule.action == action]:
+            if own := [one for one in findings if one.rule.action == action and one.holds is not False]:
                 possible.append(action)
-                if any(rule.when is None for rule in own):
+                if any(one.holds for one in own):
                     return possible
         return list(dict.fromkeys([*possible, self.by_mode(tool)]))
 
     def always_denies(self, tool: ToolSpec, run: RunRef) -> bool:
         """Whether a deny rule holds for this caller whatever the arguments."""
-        variables = {name: value for name, value in _variables(tool, {}, run).items() if name != "args"}
-        denying = (rule for _, rule in self._rules_for(tool) if rule.action == "deny")
-        return any(rule.condition is None or rule.condition.holds(variables) is True for rule in denying)
+        return any(one.rule.action == "deny" and one.holds for one in self.findings_for_any_call(tool, run))
 
     def is_retry_safe(self, tool: ToolSpec) -> bool:
         return tool.internal or any(matches(pattern, tool.name) for pattern in self._retry_safe)

@@ -21,6 +21,9 @@ class Attempt:
         self._waiting_since: float | None = self._loop.time()
         self._text: list[str] = []
         self._chars = 0
+        self._started = self._loop.time()
+        self.reasoning_ms: int | None = None
+        """From the request to the last piece of reasoning."""
         self.can_discard = audience.can_discard
         self._shows_text = request.output_schema is None
 
@@ -66,7 +69,9 @@ class Attempt:
     def show(self, event: Event) -> None:
         if isinstance(event, TextStreamed | ReasoningStreamed | ToolProgressed):
             self._chars += len(event.text)
-        if isinstance(event, TextStreamed):
+        if isinstance(event, ReasoningStreamed):
+            self.reasoning_ms = round((self._loop.time() - self._started) * 1000)
+        elif isinstance(event, TextStreamed):
             self._text.append(event.text)
             if not self._shows_text:
                 return

@@ -11,7 +11,8 @@ from opentelemetry.trace import SpanKind
 
 from sayso.config.settings import ModelSettings
 from sayso.errors import RunError
-from sayso.events import Audience, Noticed
+from sayso.events import Audience, ModelChanged, Noticed
+from sayso.ids import now_ms
 from sayso.messages import Reply, Usage
 from sayso.providers import genai
 from sayso.providers.attempt import Attempt
@@ -63,6 +64,7 @@ class ModelClient:
                 failure.attempt.discard()
                 log.warning("model fallback", err=failure.error, model=following.settings.name)
                 audience.show(Noticed("model_fallback", message))
+                audience.show(ModelChanged(following.settings.name, candidate.settings.name, "fallback"))
         try:
             return await _ask(last, request, audience, _RETRY_WAITS)
         except _FailedError as failure:
@@ -120,7 +122,9 @@ async def _ask(
                 _count(settings.name, reply.usage, time.perf_counter() - started)
                 genai.record_reply(span, reply)
                 cost = candidate.price(reply.usage) if candidate.price else None
-                return msgspec.structs.replace(reply, model=settings.name, cost=cost)
+                return msgspec.structs.replace(
+                    reply, model=settings.name, cost=cost, reasoning_ms=attempt.reasoning_ms
+                )
         except ModelError as error:
             wait = next(remaining_waits, None)
             if wait is not None and error.retry_after is not None:
@@ -133,6 +137,7 @@ async def _ask(
             cause = f"HTTP {error.status_code}" if error.status_code else "no complete reply"
         attempt.discard()
         log.warning("model call failed and is retried", cause=cause, waitMs=round(wait * 1000))
-        audience.show(Noticed("model_retry", f"The model call failed ({cause}). Trying again in {wait:g}s."))
+        message = f"The model call failed ({cause}). Trying again in {wait:g}s."
+        audience.show(Noticed("model_retry", message, now_ms() + round(wait * 1000)))
         await audience.flush()
         await asyncio.sleep(wait)

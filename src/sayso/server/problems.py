@@ -11,7 +11,7 @@ from sayso.errors import RefusedError, StoreUnavailableError
 from sayso.telemetry.redaction import redact
 
 MEDIA_TYPE = "application/problem+json"
-_STATUSES = {"forbidden": 403, "not_found": 404, "conflict": 409, "invalid": 422}
+_STATUSES = {"forbidden": 403, "not_found": 404, "conflict": 409, "too_large": 413, "invalid": 422}
 
 
 class Problem(Struct):

@@ -12,20 +12,22 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from sayso.errors import RefusedError, StoreUnavailableError
+from sayso.ids import new_id
 from sayso.jsontext import InvalidJsonError
 from sayso.server import problems
-from sayso.server.api import activity, approvals, calls, grants, overview, runs, threads, tools
 from sayso.server.api.exchange import Services
 from sayso.server.api.openapi import describe_api
-from sayso.server.approval_page import approval_page
+from sayso.server.api.routers import include_routers
 from sayso.server.auth.door import API_PREFIX, Door
 from sayso.server.body import BodyTooLargeError
+from sayso.server.console import console_routes
 from sayso.server.gateway.endpoint import GatewayEndpoint
 from sayso.server.invoke.endpoint import InvokeEndpoint
 from sayso.server.origins import OriginGuard, origin_of
 from sayso.server.readiness import Readiness
 from sayso.server.responses import json_response
 from sayso.telemetry import metrics
+from sayso.telemetry.logs import log
 
 _EXPECTED = (
     HTTPException,
@@ -46,7 +48,6 @@ def create_api(
     api: FastAPI = FastAPI(
         routes=[
             Route("/invoke", InvokeEndpoint(services.agent, services.max_body_bytes), methods=["POST"]),
-            Route("/approvals/{approval_id}", approval_page),
             Route("/mcp", gateway),
             Route("/health", _health),
             Route("/metrics", _metrics),
@@ -58,8 +59,7 @@ def create_api(
         openapi_url=None,
     )
     api.state.services = services
-    for module in (runs, threads, approvals, calls, grants, activity, tools, overview):
-        api.include_router(module.router, prefix=API_PREFIX)
+    include_routers(api).router.routes.extend(console_routes())
 
     api.add_middleware(Door, identities=services.identities, settings=settings, store=services.agent.store)
     origins = [origin_of(url) for url in settings.server.cors_origins]
@@ -105,4 +105,6 @@ async def _explain(request: Request, error: Exception) -> Response:
             return problems.problem(413, "payload_too_large", "The body is over MAX_REQUEST_BODY_BYTES.")
         case StoreUnavailableError():
             return problems.unavailable(error)
-    return problems.problem(500, "internal_error", "An internal error occurred. It is in the server's log.")
+    log.error("request failed", requestId=(request_id := new_id("request")), err=error)
+    detail = "An internal error occurred. It is in the server's log."
+    return problems.problem(500, "internal_error", detail, {"X-Request-Id": request_id})

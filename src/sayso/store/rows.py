@@ -27,6 +27,12 @@ class Rows(Generic[Row]):
     def find(self, connection: Connection, row_id: str) -> Row | None:
         return next(self.fetch(connection, self._by_id, id=row_id), None)
 
+    def get(self, connection: Connection, row_id: str) -> Row:
+        """For a row that another row vouches for."""
+        if (row := self.find(connection, row_id)) is None:
+            raise LookupError(f"{self._table.name} has no row {row_id}")
+        return row
+
     def fetch(
         self, connection: Connection, query: Select[Any] | Prepared, **parameters: Any
     ) -> Iterator[Row]:

@@ -12,6 +12,8 @@ from sayso.store.prepared import Prepared
 from sayso.store.rows import Rows
 
 RunStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
+ThreadStatus = Literal["idle", "running", "waiting", "failed"]
+Task = Literal["reply", "retry", "compact"]
 UNFINISHED = ("queued", "running", "waiting")
 
 
@@ -37,6 +39,21 @@ class Thread(Struct, frozen=True):
     pinned: bool = False
     archived: bool = False
     last_seq: int = 0
+    model: str | None = None
+    status: ThreadStatus = "idle"
+    active_at: int = 0
+    """When its latest run began."""
+    standing: dict[str, int] = {}
+    """For each kind of event that replaces the one before it, the number of the latest."""
+    unread: bool = False
+    is_named: bool = False
+    """A person gave it its title."""
+    queue_held: bool = False
+
+    @property
+    def ref(self) -> RunRef:
+        """For events that belong to no run."""
+        return RunRef("", self.id, self.tenant, self.owner, "api")
 
 
 class RunRow(Struct, frozen=True):
@@ -69,6 +86,12 @@ class RunRow(Struct, frozen=True):
     idempotency_key: str | None = None
     request_hash: str | None = None
     finished_at: int | None = None
+    task: Task = "reply"
+
+    @property
+    def is_in_queue(self) -> bool:
+        """Its turn has not come."""
+        return self.status == "queued" and not self.runnable
 
     @property
     def ref(self) -> RunRef:
@@ -86,7 +109,7 @@ threads = Rows(tables.threads, Thread)
 runs = Rows(tables.runs, RunRow)
 
 _LEASE = Prepared(select(runs.c.fence, runs.c.usage).where(runs.c.id == bindparam("id")))
-_WAKE = update(tables.runs).where(runs.c.id == bindparam("run_id"), runs.c.finished_at.is_(None))
+_WAKE = Prepared(update(tables.runs).where(runs.c.id == bindparam("run_id"), runs.c.finished_at.is_(None)))
 
 
 def lease_of(connection: Connection, run_id: str) -> Lease | None:
@@ -95,4 +118,4 @@ def lease_of(connection: Connection, run_id: str) -> Lease | None:
 
 def mark_woken(connection: Connection, run_id: str) -> bool:
     """False if the run is over. One that is going on may be about to pause, and must know to look again."""
-    return connection.execute(_WAKE, {"run_id": run_id, "runnable": True, "woken": True}).rowcount > 0
+    return _WAKE.run(connection, {"run_id": run_id, "runnable": True, "woken": True}) > 0

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 from sqlalchemy import Connection
 
@@ -15,9 +15,10 @@ from sayso.store.approvals import Approval
 from sayso.store.calls import Intent
 from sayso.store.database import Database
 from sayso.store.events import StoredEvent
-from sayso.store.runs import RunRef, RunRow, mark_woken
+from sayso.store.runs import RunRef, RunRow, Thread, mark_woken, threads
 
 T = TypeVar("T")
+ThreadChange = Literal["created", "changed", "deleted"]
 
 
 @dataclass(slots=True)
@@ -33,9 +34,16 @@ class Transaction:
     noteworthy: list[Approval | Intent | RunRow] = field(default_factory=list)
     """New approvals, calls whose outcome became unknown, and runs that failed."""
     activity: list[Record] = field(default_factory=list)
+    thread_changes: list[tuple[ThreadChange, Thread]] = field(default_factory=list)
 
     def append(self, run: RunRef, *facts: Fact) -> None:
         self.facts += [(run, fact) for fact in facts]
+
+    def change_thread(self, thread_id: str, **changes: Any) -> Thread:
+        """For what a list of threads shows."""
+        threads.set(self.connection, thread_id, **changes)
+        self.thread_changes.append(("changed", thread := threads.get(self.connection, thread_id)))
+        return thread
 
     def wake(self, run: RunRef) -> None:
         """Have a durable run look at its calls again."""

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Float,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -111,6 +112,15 @@ threads = Table(
     Column("last_seq", BigInteger, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
+    Column("model", Text),
+    Column("status", Text, nullable=False, server_default="idle"),
+    Column("active_at", BigInteger, nullable=False, server_default="0"),
+    Column("standing", JsonText, nullable=False, server_default="{}"),
+    *(
+        Column(name, Boolean, nullable=False, server_default=false())
+        for name in ("unread", "is_named", "queue_held")
+    ),
+    Index("threads_by_activity", "tenant", "owner", "active_at", "id"),
     Index("threads_by_tenant", "tenant", "id"),
     Index("threads_by_owner", "tenant", "owner", "id"),
 )
@@ -150,6 +160,7 @@ runs = Table(
     Column("request_hash", Text),
     Column("created_at", BigInteger, nullable=False),
     Column("finished_at", BigInteger),
+    Column("task", Text, nullable=False, server_default="reply"),
     Index("runs_by_tenant", "tenant", "id"),
     Index("runs_by_user", "tenant", "requested_by", "id"),
     Index("runs_by_thread", "thread_id", "status"),
@@ -189,6 +200,44 @@ keys = Table(
     Column("created_at", BigInteger, nullable=False),
     Column("revoked_at", BigInteger),
     Index("keys_by_digest", "digest", unique=True),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("tenant", "holder", "credential")),
+    Column("roles", JsonText, nullable=False),
+    Column("key_digest", Text),
+    Column("expires_at", BigInteger, nullable=False),
+    Index("sessions_by_credential", "credential", "expires_at"),
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("tenant", "owner", "media_type")),
+    Column("filename", JsonText, nullable=False),
+    *(Column(name, BigInteger, nullable=False) for name in ("size", "created_at")),
+    *(Column(name, Integer) for name in ("width", "height")),
+    Index("files_by_owner", "tenant", "owner"),
+)
+
+file_contents = Table(
+    "file_contents",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+    Column("for_model", LargeBinary),
+)
+
+file_uses = Table(
+    "file_uses",
+    metadata,
+    Column("file_id", Text, primary_key=True),
+    Column("thread_id", Text, primary_key=True),
+    Index("file_uses_by_thread", "thread_id"),
 )
 
 outbox = Table(

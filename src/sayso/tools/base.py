@@ -1,12 +1,13 @@
 """What a tool is."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
 from sayso import jsontext
 from sayso.config.settings import ValidationOverride
+from sayso.events import Fact
 from sayso.messages import Progress, ToolDefinition, ToolResult
 from sayso.tools.input_schema import InputSchema
 
@@ -32,10 +33,18 @@ class ToolSpec:
     """What the file says for its server."""
     written: str = ""
     """An MCP tool's definition as its server wrote it, under `name`."""
+    effects: Callable[[dict[str, Any]], Sequence[Fact]] | None = None
+    """For a built-in: what a call that succeeded adds to the journal, together with its result."""
 
     @property
     def definition(self) -> ToolDefinition:
         return ToolDefinition(self.name, self.description, self.input_schema.document)
+
+    @property
+    def hints(self) -> dict[str, Any]:
+        """Its annotations, which are its server's claims."""
+        annotations = jsontext.loads(self.written or "{}").get("annotations")
+        return annotations if isinstance(annotations, dict) else {}
 
     @cached_property
     def definition_hash(self) -> str:

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from tests.support.api import key, key_of
 from tests.support.model import call, calls, says
+from tests.support.pictures import picture
 from tests.support.server import gated
 from tests.support.stream import user
 
@@ -145,22 +146,29 @@ async def test_no_route_gives_or_changes_anything_of_another_tenants(person, mod
         await uma.approve(record, remember=True)
         await done.finished()
         run, record = await waiting_run(uma, model)
+        file = await uma.upload(picture(), "cat.png")
+        queued = await uma.start("Later", threadId=run.thread_id, fileIds=[file["id"]])
         own, _ = await waiting_run(stranger, model)
         await overheard.until("run_paused", runId=own.id)
     ids = {"run_id": run.id, "thread_id": run.thread_id, "approval_id": record["id"]}
+    ids |= {"file_id": file["id"]}
     ids |= {
         "call_id": (await uma.items("/calls"))[0]["id"],
         "grant_id": (await uma.items("/grants"))[0]["id"],
         "activity_id": (await uma.items("/activity"))[0]["id"],
     }
-    secrets = [*ids.values(), done.id, "acme"]
+    secrets = [*ids.values(), done.id, queued.id, "acme"]
     before = [await uma.get(path) for path in ("/runs", "/threads", "/approvals", "/calls", "/grants")]
     seen = [json.dumps(overheard.seen)]
 
     for method, template in operations:
         # A route with a new kind of id fails here until the test makes one of those too.
-        path = template.format(**ids, tool_name="refund")
-        if path != template:
+        path = template.format(**ids, tool_name="refund", server_name="shop")
+        if template == "/tools/{tool_name}/check":
+            seen.append(json.dumps(await stranger.post(path, args={"order": 1})))
+        elif path == "/session":
+            assert (await stranger.send(method, path)).status == 204
+        elif path != template:
             assert (await stranger.send(method, path, {"decision": "approve"})).problem == (
                 404,
                 "not_found",
@@ -171,8 +179,13 @@ async def test_no_route_gives_or_changes_anything_of_another_tenants(person, mod
                 422,
             )
         elif path != "/events":
-            for query in ("", f"?runId={run.id}&threadId={run.thread_id}", f"?runId={done.id}"):
-                seen.append(json.dumps(await stranger.get(path + query)))
+            by_run = (f"runId={run.id}&threadId={run.thread_id}", f"runId={done.id}")
+            for query in ("", *by_run, "order=active" if path == "/threads" else "format=csv"):
+                seen.append((await stranger.download(f"{path}?q=Go&{query}")).decode())
+    for path in (f"/events?threadId={run.thread_id}", f"/runs/{queued.id}"):
+        assert (await stranger.send("GET", path)).problem == (404, "not_found")
+    for path in ("/runs", f"/runs/{own.id}/steer"):
+        assert (await stranger.send("POST", path, {"input": "x", "fileIds": [file["id"]]})).status == 404
 
     assert [secret for secret in secrets if secret in "".join(seen)] == []
     assert own.id in "".join(seen[1:])

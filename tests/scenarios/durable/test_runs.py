@@ -446,6 +446,7 @@ async def test_steering_that_comes_before_a_gated_call_revokes_its_approval_too(
 async def test_a_file_that_the_provider_refuses_does_not_spoil_later_turns(api, model):
     model.script(fails(400, "Unsupported image"), says("Fine."))
     refused = await api.start([{"type": "text", "text": "See"}, {"type": "image", "image": "AAAA"}])
+    await refused.finished()
 
     await (await refused.follow_up()).finished()
 

@@ -28,8 +28,11 @@ async def audit_thread(api, customers, keys_that_ran):
         await _audit_run(api, customer)
         _audit_results(customer, keys_that_ran)
     thread_id = customers[0].created["threadId"]
-    numbers = sorted(event["seq"] for customer in customers for event in customer.events)
-    last = (await api.get(f"/threads/{thread_id}"))["lastSeq"]
+    history = await api.get(f"/threads/{thread_id}/history?limit=500")
+    listings = [event for event in history["events"] if event["type"] == "queue_updated"]
+    assert not (listings and listings[-1]["items"]), f"{thread_id} still shows a queue: {listings[-1]}"
+    streamed = [event for customer in customers for event in customer.events]
+    numbers, last = sorted(event["seq"] for event in (*streamed, *listings)), history["lastSeq"]
     assert numbers == list(range(1, last + 1)), f"{thread_id} has {last} events, and clients got {numbers}"
     # Only one more run shows the model how the last one ended.
     closing = await (await api.start(CLOSING_INPUT, threadId=thread_id)).finished()

@@ -70,6 +70,9 @@ class Customer:
         answer = await self._post(f"/runs/{self.created['id']}/cancel")
         assert answer.status == 200, answer
         self.cancelled = answer.body
+        queue = f"/threads/{self.created['threadId']}/queue"
+        answer = await self._outages.outlast(lambda: self._api.send("PATCH", queue, {"held": False}))
+        assert answer.status == 204, answer
 
     def _post(self, path, body=None, headers=None):
         return self._outages.outlast(lambda: self._api.send("POST", path, body, headers))

@@ -14,6 +14,7 @@ from sayso.errors import SaysoError
 from sayso.ids import new_id
 
 _ENDINGS = ("final", "error")
+_HELD = "  The thread's queue is held. Resume it in the console; a new message goes ahead of it."
 
 
 class Conversation:
@@ -26,6 +27,9 @@ class Conversation:
         self._decider = Decider(self._link, screen, user)
         self._seen = 0
         """The number of the last event on the screen."""
+        self._marks: dict[str, Json] = {}
+        """Each run's latest pause, resumption or ending."""
+        self._queue: Json = {"items": [], "held": False}
 
     def say(self, text: str) -> None:
         body, once = {"input": text, "threadId": self.thread_id}, {"Idempotency-Key": new_id("chat")}
@@ -55,24 +59,28 @@ class Conversation:
         unfinished = [run for run in self._client.items("/runs", threadId=thread_id) if not run["finishedAt"]]
         last_seq = self._client.get(path)["lastSeq"]
         self.thread_id = thread_id
-        marks = self._replay(path, last_seq) if last_seq else {}
-        for run in reversed(unfinished):
-            mark = marks.get(run["id"])
+        if last_seq:
+            self._replay(path, last_seq)
+        # The current run is in no place, and comes first.
+        places = {item["id"]: place for place, item in enumerate(self._queue["items"], 1)}
+        for run in sorted(unfinished, key=lambda run: (places.get(run["id"], 0), run["id"])):
+            if self._is_held(run):
+                self._screen.note(_HELD)
+                return
+            mark = self._marks.get(run["id"])
             if mark is None or mark["type"] not in _ENDINGS:
-                self._attend(partial(Client.get, path=path_of("runs", run["id"])), mark, with_input=True)
+                find = partial(Client.get, path=path_of("runs", run["id"]))
+                if self._attend(find, mark, with_input=True)["type"] not in _ENDINGS:
+                    return
 
-    def _replay(self, path: str, last_seq: int) -> dict[str, Json]:
-        """Gives each run's latest pause, resumption or ending."""
-        marks = {}
+    def _replay(self, path: str, last_seq: int) -> None:
         with closing(self._link.events(f"{path}/events", 0)) as events:
             while self._seen < last_seq:
                 self._show(event := next(events), with_input=True)
-                if event["type"] in ("run_paused", "run_resumed", *_ENDINGS):
-                    marks[event["runId"]] = event
-        return marks
+                self._keep_track(event)
 
     def _attend(self, find_run: Callable[[Client], Json], last_event: Json | None, with_input: bool) -> Json:
-        """Follow a run to its ending, which Ctrl-C brings about."""
+        """Follow a run to its ending, which Ctrl-C brings about, or until it is held in the queue."""
         try:
             run = self._link.insist(find_run)
             if last_event:
@@ -88,13 +96,30 @@ class Conversation:
         return self._follow(run, with_input=False)
 
     def _follow(self, run: Json, with_input: bool) -> Json:
-        with closing(self._link.events(path_of("runs", run["id"], "events"), self._seen)) as events:
-            while (event := next(events))["type"] not in _ENDINGS:
+        """On the thread's stream, because only that tells of the queue."""
+        with closing(self._link.events(path_of("threads", run["threadId"], "events"), self._seen)) as events:
+            while True:
+                self._keep_track(event := next(events))
+                if event["type"] == "queue_updated" and self._is_held(run):
+                    self._screen.note(_HELD)
+                    return event
+                if event["runId"] != run["id"]:
+                    continue
+                if event["type"] in _ENDINGS:
+                    # An ending does not count as seen: after a Ctrl-C at this moment, it must come again.
+                    self._transcript.show(event, with_input)
+                    return event
                 self._show(event, with_input)
                 self._decider.consider(event)
-        # An ending does not count as seen: after a Ctrl-C at this moment, it must come again.
-        self._transcript.show(event, with_input)
-        return event
+
+    def _keep_track(self, event: Json) -> None:
+        if event["type"] == "queue_updated":
+            self._queue = event
+        elif event["type"] in ("run_paused", "run_resumed", *_ENDINGS):
+            self._marks[event["runId"]] = event
+
+    def _is_held(self, run: Json) -> bool:
+        return bool(self._queue["held"]) and any(item["id"] == run["id"] for item in self._queue["items"])
 
     def _show(self, event: Json, with_input: bool) -> None:
         self._transcript.show(event, with_input)

@@ -10,7 +10,8 @@ from rich.text import Text
 from sayso import jsontext
 from sayso.cli import approval_text
 from sayso.cli.output import Json
-from sayso.cli.terminal import inert, revealed
+from sayso.cli.terminal import inert
+from sayso.visible import revealed
 
 _PROMPT = "you> "
 

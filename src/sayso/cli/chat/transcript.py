@@ -5,7 +5,8 @@ from contextlib import suppress
 from sayso import jsontext
 from sayso.cli.chat.screen import Screen
 from sayso.cli.output import Json
-from sayso.cli.terminal import inert, preview, revealed
+from sayso.cli.terminal import inert, preview
+from sayso.visible import revealed
 
 _PREVIEW_CHARS = 300
 _RESULT_MARKS = {"succeeded": ("✓", "green"), "error": ("✗", "red"), "denied": ("denied:", "yellow")}

@@ -1,11 +1,14 @@
 """Whose a thread is. A run is as visible as its thread."""
 
+from contextlib import suppress
+
 from sqlalchemy import Connection, select
 
 from sayso.errors import RefusedError, not_found
 from sayso.gate import entitlement
 from sayso.gate.caller import Caller
 from sayso.ids import now_ms
+from sayso.store import files
 from sayso.store.approvals import approvals
 from sayso.store.runs import UNFINISHED, RunRow, Thread, runs, threads
 
@@ -30,6 +33,18 @@ def run_for(connection: Connection, caller: Caller, run_id: str, *, to_change: b
         raise not_found("run")
     thread_for(connection, caller, row.thread_id, to_change=to_change, called="run")
     return row
+
+
+def file_for(connection: Connection, caller: Caller, file_id: str) -> files.StoredFile:
+    """A file is its uploader's, and as visible as any thread that it was sent to."""
+    if (file := files.files.find(connection, file_id)) and file.tenant == caller.tenant:
+        if file.owner == caller.user and caller.has("user"):
+            return file
+        for thread_id in files.threads_using(connection, file_id):
+            with suppress(RefusedError):
+                thread_for(connection, caller, thread_id)
+                return file
+    raise not_found("file")
 
 
 def _waits_for(connection: Connection, caller: Caller, thread: Thread) -> bool:

@@ -16,12 +16,12 @@ class RunAudience:
         self._row = row
         self._channel = channel
         self._journal = journal
-        self._notices: list[events.Noticed] = []
+        self._notices: list[events.Noticed | events.ModelChanged] = []
         self._step = 0
         self._lengths: Counter[object] = Counter()
 
     def show(self, event: events.Event) -> None:
-        if isinstance(event, events.Noticed):
+        if isinstance(event, events.Noticed | events.ModelChanged):
             self._notices.append(event)
         elif isinstance(event, events.LiveEvent):
             step = self._journal.state.steps + 1

@@ -1,21 +1,23 @@
-"""What a person can do to runs and threads. All of it runs inside a transaction."""
+"""What a person can do to runs. All of it runs inside a transaction."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sayso.engine.durable import access, lifecycle
-from sayso.errors import RefusedError
+from sayso.engine.durable import access, lifecycle, queue
+from sayso.errors import RefusedError, not_found
+from sayso.events import ModelChanged, RunFailed
 from sayso.gate import records
 from sayso.gate.caller import Caller
 from sayso.ids import new_id
-from sayso.messages import UserMessage, text_of
-from sayso.store import events
+from sayso.messages import File, UserMessage, stored_ids_of, text_of
+from sayso.store import files
 from sayso.store.approvals import Decision
-from sayso.store.grants import grants
-from sayso.store.runs import RunRow, Thread, runs, threads
+from sayso.store.runs import RunRow, Task, Thread, runs, threads
 from sayso.store.store import Transaction
 
 MAX_QUEUED = 20
+RETRIABLE = ("stream_error", "rate_limit_tokens", "agent_failed", "limit_exceeded")
 _TITLE_CHARS = 60
 
 
@@ -23,25 +25,25 @@ _TITLE_CHARS = 60
 class Start:
     input: UserMessage
     thread_id: str | None
-    model: str
+    models: Sequence[str]
+    """Those to choose from: the thread's own if it is among them, else the first."""
     context: dict[str, Any]
     idempotency_key: str | None = None
     request_hash: str | None = None
+    task: Task = "reply"
 
 
 def start(transaction: Transaction, caller: Caller, request: Start) -> RunRow:
     connection = transaction.connection
     if earlier := _started_before(transaction, caller, request):
         return earlier
-    if request.thread_id is None:
-        title = " ".join(text_of(request.input, " ")[: 10 * _TITLE_CHARS].split())[:_TITLE_CHARS]
-        thread = Thread(new_id("thread"), caller.tenant, caller.user, title, transaction.now, transaction.now)
-        threads.add(connection, thread)
-        queue = []
-    else:
-        thread = access.thread_for(connection, caller, request.thread_id, to_change=True)
-        queue = lifecycle.unfinished_runs(connection, thread.id)
-    if len(queue) > MAX_QUEUED:
+    thread = _thread_of(transaction, caller, request)
+    ahead = queue.unfinished_runs(connection, thread.id) if request.thread_id else []
+    # A message to a thread whose queue is held goes first, and the queue stays held.
+    is_next = all(row.is_in_queue for row in ahead)
+    if not is_next and request.task != "reply":
+        raise RefusedError("conflict", "thread_busy", "The thread has a run going. Wait for it, or stop it.")
+    if not is_next and len(ahead) > MAX_QUEUED:
         raise _queue_full()
     row = RunRow(
         id=new_id("run"),
@@ -49,27 +51,48 @@ def start(transaction: Transaction, caller: Caller, request: Start) -> RunRow:
         requested_by=caller.user,
         source="api",
         thread_id=thread.id,
-        position=queue[-1].position + 1 if queue else 0,
+        position=0 if not ahead else ahead[0].position - 1 if is_next else ahead[-1].position + 1,
         after_seq=thread.last_seq,
-        model=request.model,
+        model=thread.model or request.models[0],
         input=request.input,
         context=request.context,
         created_at=transaction.now,
-        runnable=not queue,
+        runnable=is_next,
+        task=request.task,
         idempotency_key=request.idempotency_key,
         request_hash=request.request_hash,
     )
     runs.add(connection, row)
-    if row.runnable:
+    _use_files(transaction, request.input, thread.id)
+    if is_next:
         transaction.woken.add(row.id)
+    else:
+        queue.move_on(transaction, thread.id)
     return row
+
+
+def retry(transaction: Transaction, caller: Caller, run_id: str, models: Sequence[str]) -> RunRow:
+    """Ask the model again from where the run failed. No call is made again by this."""
+    connection = transaction.connection
+    row = access.run_for(connection, caller, run_id, to_change=True)
+    is_latest = not runs.where(
+        connection, runs.c.thread_id == row.thread_id, runs.c.finished_at > (row.finished_at or 0), limit=1
+    )
+    if not (isinstance(row.ending, RunFailed) and row.ending.code in RETRIABLE and is_latest):
+        message = (
+            "Only a thread's latest run can be retried, and only if it failed for a cause that may pass."
+        )
+        raise RefusedError("conflict", "not_retriable", message)
+    task: Task = "compact" if row.task == "compact" else "retry"
+    return start(transaction, caller, Start(UserMessage(()), row.thread_id, models, row.context, task=task))
 
 
 def steer(transaction: Transaction, caller: Caller, run_id: str, message: UserMessage) -> RunRow:
     """Gives the run that will hear it: this one, or the next if this one is over."""
     row = access.run_for(transaction.connection, caller, run_id, to_change=True)
     if row.finished_at is not None:
-        return start(transaction, caller, Start(message, row.thread_id, row.model, row.context))
+        model = threads.get(transaction.connection, row.thread_id).model or row.model
+        return start(transaction, caller, Start(message, row.thread_id, [model], row.context))
     # Its calls are judged as its requester's, so nobody else may put words into it.
     if row.requested_by != caller.user:
         raise RefusedError("forbidden", "not_owner", "Only who started a run may steer it. Start your own.")
@@ -78,7 +101,10 @@ def steer(transaction: Transaction, caller: Caller, run_id: str, message: UserMe
     if row.status != "queued":
         records.revoke_all(transaction, row.id, _revocation(transaction, caller, "The user steered the run."))
         transaction.wake(row.ref)
-    return runs.change(transaction.connection, row, guidance=(*row.guidance, message))
+    _use_files(transaction, message, row.thread_id)
+    row = runs.change(transaction.connection, row, guidance=(*row.guidance, message))
+    queue.move_on(transaction, row.thread_id)
+    return row
 
 
 def cancel(transaction: Transaction, caller: Caller, run_id: str, draft: tuple[int, str]) -> RunRow:
@@ -90,21 +116,35 @@ def cancel(transaction: Transaction, caller: Caller, run_id: str, draft: tuple[i
     )
 
 
-def cancel_all(transaction: Transaction, caller: Caller, thread_id: str) -> None:
-    access.thread_for(transaction.connection, caller, thread_id, to_change=True)
-    for row in reversed(lifecycle.unfinished_runs(transaction.connection, thread_id)):
-        cancel(transaction, caller, row.id, (0, ""))
+def _thread_of(transaction: Transaction, caller: Caller, request: Start) -> Thread:
+    connection, now, first = transaction.connection, transaction.now, request.models[0]
+    if request.thread_id is None:
+        title = _title_of(request.input)
+        thread = Thread(
+            new_id("thread"), caller.tenant, caller.user, title, now, now, model=first, active_at=now
+        )
+        threads.add(connection, thread)
+        transaction.thread_changes.append(("created", thread))
+        return thread
+    thread = access.thread_for(connection, caller, request.thread_id, to_change=True)
+    if thread.model in request.models:
+        return thread
+    if thread.model:
+        transaction.append(thread.ref, ModelChanged(first, thread.model, "user"))
+    return transaction.change_thread(thread.id, model=first)
 
 
-def erase_thread(transaction: Transaction, thread_id: str) -> None:
-    """Its approvals and calls stay: they say who allowed what, and retention removes them in time."""
-    connection = transaction.connection
-    if lifecycle.unfinished_runs(connection, thread_id):
-        raise RefusedError("conflict", "thread_busy", "The thread has just been given a new run.")
-    events.erase(connection, thread_id)
-    runs.remove(connection, runs.c.thread_id == thread_id)
-    grants.remove(connection, grants.c.thread_id == thread_id)
-    threads.remove(connection, threads.c.id == thread_id)
+def _title_of(message: UserMessage) -> str:
+    names = (part.filename or "" for part in message.parts if isinstance(part, File))
+    text = text_of(message, " ")[: 10 * _TITLE_CHARS].strip() or " ".join(names)
+    return " ".join(text.split())[:_TITLE_CHARS]
+
+
+def _use_files(transaction: Transaction, message: UserMessage, thread_id: str) -> None:
+    file_ids = stored_ids_of(message)
+    if not all(files.files.find(transaction.connection, file_id) for file_id in file_ids):
+        raise not_found("file")
+    files.use(transaction.connection, file_ids, thread_id)
 
 
 def _started_before(transaction: Transaction, caller: Caller, request: Start) -> RunRow | None:

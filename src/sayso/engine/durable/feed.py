@@ -5,17 +5,16 @@ and catches up from the store.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
 from sayso import events
 from sayso.store.events import StoredEvent, page_after
-from sayso.store.runs import RunRef
 from sayso.store.store import Store, Transaction
 
 T = TypeVar("T")
@@ -34,8 +33,6 @@ class LiveItem(Struct, frozen=True):
 
 
 Item = StoredEvent | LiveItem
-Happening = tuple[RunRef, events.Fact, int | None]
-"""A fact, its run, and its number if the run has a thread."""
 
 
 class Mailbox(Generic[T]):
@@ -94,7 +91,7 @@ class Feed:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._channels: dict[str, Channel] = {}
-        self._listeners: dict[Mailbox[Happening], Callable[[RunRef, events.Fact], bool]] = {}
+        self._listeners: dict[Mailbox[Any], Callable[[Transaction], Iterable[Any]]] = {}
         store.after_commit.append(self._publish)
 
     @contextmanager
@@ -158,10 +155,10 @@ class Feed:
             channel.watchers.discard(watcher)
 
     @contextmanager
-    def listen(self, wanted: Callable[[RunRef, events.Fact], bool]) -> Iterator[Mailbox[Happening]]:
-        """Facts across threads from now on."""
-        mailbox: Mailbox[Happening] = Mailbox()
-        self._listeners[mailbox] = wanted
+    def listen(self, pick: Callable[[Transaction], Iterable[T]]) -> Iterator[Mailbox[T]]:
+        """Whatever `pick` finds in each commit from now on."""
+        mailbox: Mailbox[T] = Mailbox()
+        self._listeners[mailbox] = pick
         try:
             yield mailbox
         finally:
@@ -171,11 +168,9 @@ class Feed:
         for event in transaction.stored:
             if channel := self._channels.get(event.thread_id):
                 channel.publish(event)
-        for mailbox, wanted in self._listeners.items():
-            numbers = {id(event.fact): event.seq for event in transaction.stored}
-            for run, fact in transaction.facts:
-                if wanted(run, fact):
-                    mailbox.put((run, fact, numbers.get(id(fact))))
+        for mailbox, pick in self._listeners.items():
+            for item in pick(transaction):
+                mailbox.put(item)
 
 
 def _is_tool_report(item: LiveItem) -> bool:

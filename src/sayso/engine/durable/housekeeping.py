@@ -8,13 +8,13 @@ from functools import partial
 
 from sqlalchemy import Connection, delete, exists, select
 
-from sayso.engine.durable import commands
+from sayso.engine.durable import thread_commands
 from sayso.engine.durable.supervisor import Supervisor
 from sayso.engine.run import Agent
 from sayso.errors import StoreUnavailableError
 from sayso.gate import records
 from sayso.ids import now_ms, timestamp
-from sayso.store import tables
+from sayso.store import files, tables
 from sayso.store.approvals import OPEN, approvals
 from sayso.store.calls import OUTCOME_UNKNOWN, calls
 from sayso.store.grants import grants
@@ -26,6 +26,7 @@ _TICK_SECONDS = 0.25
 _TICKS_BETWEEN_RECONCILING = 20
 _MAX_SECONDS_BETWEEN_PRUNING = 3600
 _PRUNED_AT_ONCE = 50
+_UNSENT_UPLOAD_SECONDS = 24 * 3600
 
 
 async def keep_house(agent: Agent, supervisor: Supervisor) -> None:
@@ -47,6 +48,7 @@ async def keep_house(agent: Agent, supervisor: Supervisor) -> None:
                 await agent.catalog.current()
                 if tick % ticks_between_pruning == 0:
                     await _prune_all(store, _prune, retention)
+                    await _prune_all(store, _prune_uploads, _UNSENT_UPLOAD_SECONDS)
                     await _prune_all(
                         store, lambda tx, before: store.chain.prune(tx.connection, before), activity_retention
                     )
@@ -71,6 +73,11 @@ def _has_expired_approvals(connection: Connection) -> bool:
     return bool(connection.scalar(select(due)))
 
 
+def _prune_uploads(transaction: Transaction, before: int) -> bool:
+    files.remove_unused(transaction.connection, files.files.c.created_at < before)
+    return False
+
+
 def _prune(transaction: Transaction, before: int) -> bool:
     """One batch, so that other work gets its turn. True if there may be more."""
     connection = transaction.connection
@@ -90,7 +97,7 @@ def _prune(transaction: Transaction, before: int) -> bool:
     )
     thread_ids = connection.scalars(old_threads.limit(_PRUNED_AT_ONCE)).all()
     for thread_id in thread_ids:
-        commands.erase_thread(transaction, thread_id)
+        thread_commands.erase(transaction, thread_id)
     removed = len(thread_ids)
     for table, old in ((tables.calls, old_calls), (tables.approvals, old_approvals)):
         batch = connection.scalars(old.limit(10 * _PRUNED_AT_ONCE)).all()

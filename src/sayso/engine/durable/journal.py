@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from sayso import events
-from sayso.engine.durable import lifecycle
+from sayso.engine.durable import lifecycle, queue
 from sayso.engine.state import RunState
 from sayso.errors import LeaseLostError
 from sayso.store.runs import RunRow, lease_of, runs
@@ -19,6 +19,7 @@ class ThreadJournal:
         self._store = store
         self._row = row
         self.state = state
+        self.model = row.model
         self.news = asyncio.Event()
         self.may_have_guidance = bool(row.guidance)
         """Set from outside, which spares each step a look into the store."""
@@ -44,13 +45,17 @@ class ThreadJournal:
             return False
         self.may_have_guidance = False
 
-        def take(transaction: Transaction) -> bool:
+        def take(transaction: Transaction) -> RunRow:
             row = self._current_row(transaction)
             transaction.append(row.ref, *(events.UserSpoke(message, "steer") for message in row.guidance))
             runs.set(transaction.connection, row.id, guidance=())
-            return bool(row.guidance)
+            if row.guidance:
+                queue.move_on(transaction, row.thread_id)
+            return row
 
-        return await self.transact(take)
+        row = await self.transact(take)
+        self.model = row.model
+        return bool(row.guidance)
 
     async def transact(self, work: Callable[[Transaction], T]) -> T:
         def fenced(transaction: Transaction) -> tuple[T] | None:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from msgspec import structs
-from sqlalchemy import Connection, bindparam
+from sqlalchemy import Connection
 
 from sayso import events
+from sayso.engine.durable import queue
 from sayso.engine.state import RunState, StepCall
 from sayso.engine.summaries import excerpt
 from sayso.gate import audit, outcomes, records, results
@@ -14,18 +15,12 @@ from sayso.messages import AssistantMessage, Reply, Text, ToolResult, Usage, Use
 from sayso.store import events as journal
 from sayso.store.approvals import Decision, approvals
 from sayso.store.calls import calls
-from sayso.store.runs import UNFINISHED, RunRow, RunStatus, runs, threads
+from sayso.store.runs import RunRow, RunStatus, runs, threads
 from sayso.store.store import Transaction
 
 CANCELLED: RunStatus = "cancelled"
 MAX_RESTARTS = 10
 _MAX_CLOSING_CHARS = 4000
-_QUEUE = runs.all.where(runs.c.thread_id == bindparam("thread_id"), runs.c.status.in_(UNFINISHED))
-
-
-def unfinished_runs(connection: Connection, thread_id: str) -> list[RunRow]:
-    """The thread's current run, and then its queue."""
-    return sorted(runs.fetch(connection, _QUEUE, thread_id=thread_id), key=lambda row: row.position)
 
 
 def fold(connection: Connection, thread_id: str, after: int = 0) -> RunState:
@@ -46,8 +41,12 @@ def acquire(transaction: Transaction, run_id: str) -> RunRow | None:
         end(transaction, row, events.RunFailed("agent_failed", message))
         return None
     if row.status == "queued":
-        transaction.append(row.ref, events.RunStarted(row.model), events.UserSpoke(row.input, "user"))
+        transaction.append(row.ref, events.RunStarted(row.model, row.task))
+        if row.task == "reply":
+            transaction.append(row.ref, events.UserSpoke(row.input, "user"))
+        transaction.change_thread(row.thread_id, status="running", active_at=transaction.now, unread=False)
     else:
+        transaction.change_thread(row.thread_id, status="running")
         transaction.append(row.ref, events.RunResumed("restart" if row.status == "running" else "answered"))
     taken = {"status": "running", "woken": False, "fence": row.fence + 1, "restarts": restarts}
     return runs.change(transaction.connection, row, **taken)
@@ -56,6 +55,7 @@ def acquire(transaction: Transaction, run_id: str) -> RunRow | None:
 def pause(transaction: Transaction, row: RunRow, paused: events.RunPaused) -> None:
     transaction.append(row.ref, paused)
     runs.set(transaction.connection, row.id, status="waiting", runnable=row.woken)
+    transaction.change_thread(row.thread_id, status="waiting")
     if row.woken:
         transaction.woken.add(row.id)
     # The user spoke before these calls were made, and the model has not heard it yet.
@@ -89,6 +89,7 @@ def end(
     """
     connection = transaction.connection
     status: RunStatus = "failed"
+    was_current = not row.is_in_queue
     if isinstance(ending, events.RunCompleted):
         status = CANCELLED if ending.stop_reason == CANCELLED else "completed"
     if status != "completed":
@@ -104,8 +105,11 @@ def end(
     row = runs.change(connection, row, runnable=False, fence=row.fence + 1, **finished)
     if status == "failed":
         transaction.noteworthy.append(row)
-    if (queue := unfinished_runs(connection, row.thread_id)) and queue[0].status == "queued":
-        transaction.wake(queue[0].ref)
+    if was_current:
+        shown = "failed" if status == "failed" else "idle"
+        transaction.change_thread(row.thread_id, status=shown, unread=status != CANCELLED)
+    # What was queued counted on this run's work, so after a stop or an error it waits for a person.
+    queue.move_on(transaction, row.thread_id, hold=True if was_current and status != "completed" else None)
     return row
 
 
@@ -144,8 +148,7 @@ def _last_word_on(transaction: Transaction, row: RunRow, entry: StepCall, may_ha
 
 def _carry_over(transaction: Transaction, row: RunRow) -> None:
     """Steering that came too late for this run starts the next, ahead of the queue."""
-    thread = threads.find(transaction.connection, row.thread_id)
-    assert thread
+    thread = threads.get(transaction.connection, row.thread_id)
     successor = RunRow(
         id=new_id("run"),
         tenant=row.tenant,
@@ -158,6 +161,7 @@ def _carry_over(transaction: Transaction, row: RunRow) -> None:
         input=UserMessage(tuple(part for message in row.guidance for part in message.parts)),
         context=row.context,
         created_at=transaction.now,
-        runnable=False,
+        runnable=True,
     )
     runs.add(transaction.connection, successor)
+    transaction.woken.add(successor.id)

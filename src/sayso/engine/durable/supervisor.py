@@ -8,6 +8,7 @@ from functools import partial
 
 from sqlalchemy import select
 
+from sayso.engine import compaction
 from sayso.engine.durable import lifecycle
 from sayso.engine.durable.audience import RunAudience
 from sayso.engine.durable.feed import Feed
@@ -112,7 +113,7 @@ class Supervisor:
             except RunError as error:
                 await journal.append(failure_of(error))
                 return
-            ending = await advance(run)
+            ending = await advance(run, compaction.on_request if row.task == "compact" else None)
         if isinstance(ending, RunFailed):
             log.error("agent error", runId=run_id, code=ending.code, message=ending.message)
         elif isinstance(ending, RunCompleted):
@@ -123,4 +124,6 @@ class Supervisor:
         full_outputs: OrderedDict[str, str] = OrderedDict()
         origin = Origin(row.ref, journal, audience, full_outputs)
         prompt = await agent.render_prompt(row.context)
-        return Run(agent, agent.model.starting_with(row.model), origin, journal.state, prompt, full_outputs)
+        return Run(
+            agent, lambda: agent.model_named(journal.model), origin, journal.state, prompt, full_outputs
+        )

@@ -57,5 +57,10 @@ async def _prepare(agent: Agent, request: Request, caller: Caller, source: str, 
             await journal.append(ToolFinished(call, result))
     full_outputs: OrderedDict[str, str] = OrderedDict()
     return Run(
-        agent, agent.model, Origin(ref, journal, audience, full_outputs), state, system_prompt, full_outputs
+        agent,
+        lambda: agent.model,
+        Origin(ref, journal, audience, full_outputs),
+        state,
+        system_prompt,
+        full_outputs,
     )

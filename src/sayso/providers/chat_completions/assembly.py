@@ -68,6 +68,8 @@ class Assembly:
                 counts.prompt_tokens or self._usage.input_tokens,
                 counts.completion_tokens or self._usage.output_tokens,
                 getattr(counts.prompt_tokens_details, "cached_tokens", 0) or self._usage.cached_tokens,
+                reasoning_tokens=getattr(counts.completion_tokens_details, "reasoning_tokens", 0)
+                or self._usage.reasoning_tokens,
             )
         if not chunk.choices:
             return

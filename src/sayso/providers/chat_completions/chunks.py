@@ -42,7 +42,12 @@ class PromptDetails(Struct, gc=False):
     cached_tokens: int | None = None
 
 
+class CompletionDetails(Struct, gc=False):
+    reasoning_tokens: int | None = None
+
+
 class TokenCounts(Struct, gc=False):
+    completion_tokens_details: CompletionDetails | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     prompt_tokens_details: PromptDetails | None = None

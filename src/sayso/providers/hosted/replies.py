@@ -102,7 +102,11 @@ def read_reply(response: library.ModelResponse, offer: Offer, dialect: Dialect) 
         reason = "tool-calls"
     counts = response.usage
     usage = Usage(
-        counts.input_tokens, counts.output_tokens, counts.cache_read_tokens, counts.cache_write_tokens
+        counts.input_tokens,
+        counts.output_tokens,
+        counts.cache_read_tokens,
+        counts.cache_write_tokens,
+        counts.details.get("reasoning_tokens") or counts.details.get("thoughts_tokens", 0),
     )
     return Reply(message, reason, usage, raw_finish_reason(response))
 

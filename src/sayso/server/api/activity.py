@@ -1,13 +1,19 @@
 """The activity log."""
 
+import codecs
+import csv
+import io
+from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query
-from starlette.responses import Response
+from sqlalchemy import Connection
+from starlette.responses import Response, StreamingResponse
 
-from sayso.engine import views
+from sayso import jsontext
+from sayso.engine import activity_table, views
 from sayso.errors import not_found
 from sayso.server.api.exchange import Asking, Page
 from sayso.server.api.openapi import documented
@@ -16,6 +22,7 @@ from sayso.store.activity import Kind, activity
 from sayso.store.activity_search import Search
 
 router = APIRouter(prefix="/activity", tags=["activity"])
+_EXPORTED_AT_ONCE = 200
 
 
 async def _search(
@@ -63,6 +70,38 @@ async def summarise_activity(exchange: Asking, search: Searching) -> Response:
     return json_response(Page(await exchange.read(search.summary), None))
 
 
+@router.get("/export", **documented())
+async def export_activity(
+    exchange: Asking,
+    search: Searching,
+    file_format: Annotated[Literal["jsonl", "csv"], Query(alias="format")] = "jsonl",
+) -> Response:
+    """All the matching records as a download, oldest first. In CSV no cell can be a formula."""
+    is_csv = file_format == "csv"
+
+    def batch_after(seq: int | None, connection: Connection) -> tuple[bytes, int | None]:
+        rows = search.page(connection, past_seq=seq, limit=_EXPORTED_AT_ONCE, oldest_first=True)
+        lines = [jsontext.encode(views.of_activity(row)) + b"\n" for row in rows]
+        cells = (activity_table.cells_of(jsontext.loads(line, 2 * jsontext.MAX_DEPTH)) for line in lines)
+        return _csv(*cells) if is_csv else b"".join(lines), rows[-1].seq if rows else None
+
+    async def body() -> AsyncIterator[bytes]:
+        # Without the byte order mark, a spreadsheet reads accents in the local code page.
+        yield codecs.BOM_UTF8 + _csv(activity_table.COLUMNS) if is_csv else b""
+        data, seq = await exchange.read(partial(batch_after, None))
+        while seq is not None:
+            yield data
+            data, seq = await exchange.read(partial(batch_after, seq))
+
+    headers = {
+        "Content-Disposition": f"attachment; filename=activity.{file_format}",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return StreamingResponse(
+        body(), headers=headers, media_type="text/csv" if is_csv else "application/jsonl"
+    )
+
+
 @router.get("/{activity_id}", **documented(views.Activity))
 async def get_activity(exchange: Asking, activity_id: str) -> Response:
     caller, record = exchange.caller, await exchange.read(partial(activity.find, row_id=activity_id))
@@ -71,6 +110,11 @@ async def get_activity(exchange: Asking, activity_id: str) -> Response:
     if not (caller.has("auditor") or (record.actor == caller.user and caller.has("user"))):
         raise not_found("record")
     return json_response(views.of_activity(record))
+
+
+def _csv(*rows: Sequence[str]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue().encode()
 
 
 def _ms_of(time: datetime | None) -> int | None:

@@ -22,8 +22,6 @@ from sayso.server.responses import json_response
 from sayso.store.approvals import OPEN, Approval, Status, approvals
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
-# An edit is checked, judged and hashed while the database waits.
-_MAX_EDIT_BYTES = 64 * 1024
 
 
 class Remember(Body):
@@ -53,8 +51,7 @@ async def list_approvals(
 ) -> Response:
     """The tenant's records for an approver or auditor; for others, their own and those that name them."""
     caller = exchange.caller
-    if caller.roles <= {"mcp"}:
-        exchange.require("user", "approver", "auditor")
+    exchange.require_a_person()
     conditions = list(_conditions(caller, status))
     rows = await exchange.read(
         lambda connection: paging.fetch(connection, approvals, caller.tenant, *conditions, run_id=run_id)
@@ -114,9 +111,9 @@ def _conditions(caller: Caller, status: Status | None) -> Iterator[ColumnElement
 def _vote_of(body: NewDecision) -> decisions.Vote:
     if body.decision == "deny" and (body.args is not None or body.remember):
         raise RefusedError("invalid", "invalid_request", "args and remember go only with approve.")
-    if len(jsontext.encode(body.args)) > _MAX_EDIT_BYTES:
+    if len(jsontext.encode(body.args)) > decisions.MAX_EDIT_BYTES:
         raise RefusedError(
-            "invalid", "invalid_request", f"Edited args may take {_MAX_EDIT_BYTES} bytes at most."
+            "invalid", "invalid_request", f"Edited args may take {decisions.MAX_EDIT_BYTES} bytes at most."
         )
     remember = body.remember
     if remember and not isinstance(remember, Remember):

@@ -1,109 +1,144 @@
 """Events as `/api/v1` shows them. Each stored fact is exactly one event, so `seq` has no gaps."""
 
-from typing import Any
+from typing import Any, Literal, TypeVar
+
+from msgspec import UNSET, convert
 
 from sayso import events
+from sayso.engine.durable.commands import RETRIABLE
 from sayso.engine.durable.feed import Item
-from sayso.engine.wire_parts import part_json
 from sayso.ids import now_ms, timestamp
-from sayso.messages import AssistantMessage, ToolCall, UserMessage
+from sayso.messages import AssistantMessage, File, Reasoning, Text, UserMessage, text_of
 from sayso.server import payloads
+from sayso.server.api import event_types as shown
+from sayso.server.api.event_types import ServerEvent
 from sayso.store.events import StoredEvent
 
-Json = dict[str, Any]
+T = TypeVar("T")
+Head = dict[str, Any]
+
+_INFORMING = ("nothing_to_compact",)
 
 
-def of_item(item: Item) -> Json:
+def of_item(item: Item) -> ServerEvent:
     if isinstance(item, StoredEvent):
         return of_fact(item.fact, item.thread_id, item.run_id, item.seq, item.at)
-    event = item.event
-    data: Json = {"type": event.__struct_config__.tag, "at": timestamp(now_ms())}
-    data |= {"threadId": item.thread_id, "runId": item.run_id}
-    if isinstance(event, events.ToolProgressed):
-        data |= {"toolCallId": event.call_id, "tool": event.tool, "channel": event.channel}
-    else:
-        data["messageId"] = _reply_id(item.run_id, item.step)
-    return (
-        data
-        if isinstance(event, events.ReplyDiscarded)
-        else data | {"offset": item.offset, "text": event.text}
-    )
+    head: Head = {"at": timestamp(now_ms()), "thread_id": item.thread_id, "run_id": item.run_id}
+    message_id = _reply_id(item.run_id, item.step)
+    match item.event:
+        case events.TextStreamed(text):
+            return shown.ContentDeltaEvent(message_id=message_id, offset=item.offset, text=text, **head)
+        case events.ReasoningStreamed(text):
+            return shown.ReasoningEvent(message_id=message_id, offset=item.offset, text=text, **head)
+        case events.ToolProgressed(call_id, tool, channel, text):
+            head |= {"tool_call_id": call_id, "tool": tool, "channel": channel}
+            return shown.ToolProgressEvent(offset=item.offset, text=text, **head)
+        case events.ReplyDiscarded():
+            return shown.MessageDiscardedEvent(message_id=message_id, **head)
 
 
-def of_fact(fact: events.Fact, thread_id: str | None, run_id: str, seq: int | None, at: int) -> Json:
-    head = {
-        "type": fact.__struct_config__.tag,
-        "seq": seq,
-        "at": timestamp(at),
-        "threadId": thread_id,
-        "runId": run_id,
-    }
-    return head | _fields(fact, run_id, seq)
-
-
-def _fields(fact: events.Fact, run_id: str, seq: int | None) -> Json:
+def of_fact(fact: events.Fact, thread_id: str | None, run_id: str, seq: int | None, at: int) -> ServerEvent:
+    head: Head = {"seq": seq, "at": timestamp(at), "thread_id": thread_id, "run_id": run_id or None}
     match fact:
-        case events.RunStarted(model):
-            return {"trigger": "user", "model": model}
+        case events.RunStarted(model, task):
+            return shown.RunStartedEvent("user", task, model, **head)
         case events.RunResumed(reason):
-            return {"reason": reason}
+            return shown.RunResumedEvent(reason, **head)
+        case events.RunPaused(why, call_ids):
+            return shown.RunPausedEvent(why, call_ids, **head)
         case events.UserSpoke(message, origin):
-            return _message(f"{run_id}-in{seq}", "user", origin, message)
+            return _user_message(f"{run_id}-in{seq}", origin, message, head)
         case events.RepairRequested(message):
-            return _message(f"{run_id}-in{seq}", "user", "repair", message)
+            return _user_message(f"{run_id}-in{seq}", "repair", message, head)
         case events.ModelReplied(reply):
-            return _message(
-                _reply_id(run_id, fact.step), "assistant", "model", reply.message, fact.is_partial
+            message_id, parts = _reply_id(run_id, fact.step), _parts_of(reply.message)
+            return shown.MessageEvent(
+                message_id, "assistant", "model", parts, fact.is_partial, reply.reasoning_ms, **head
             )
-        case events.UsageRecorded(model, purpose, usage, cost):
-            counts = {**payloads.usage(usage), "cachedTokens": usage.cached_tokens}
-            return {"model": model, "purpose": purpose, **counts, "cost": cost}
-        case events.Noticed(code, message):
-            return {"level": "warning", "code": code, "message": message}
+        case events.UsageRecorded():
+            return _usage(fact, head)
+        case events.Noticed(code, text, retry_at):
+            retry = timestamp(retry_at) if retry_at else None
+            return shown.NoticeEvent("info" if code in _INFORMING else "warning", code, text, retry, **head)
         case events.ToolCalled(call):
-            return payloads.tool_call(call.id, call) | {"providerCallId": call.provider_id}
+            return shown.ToolCallEvent(
+                **payloads.tool_call(call.id, call), provider_call_id=call.provider_id, **head
+            )
         case events.ApprovalRequested(call, approval_id):
-            asked = {"id": call.id, "approvalId": approval_id, "name": call.name, "args": call.input}
-            return asked | {"expiresAt": timestamp(fact.expires_at)}
-        case events.ApprovalResolved():
-            about = {"approvalId": fact.approval_id, "toolCallId": fact.call_id, "status": fact.status}
-            return about | {
-                "by": fact.by,
-                "reason": fact.reason,
-                "editedArguments": fact.edited_input,
-                "grant": fact.grant_id,
-            }
+            expires_at = timestamp(fact.expires_at)
+            return shown.ApprovalRequestedEvent(
+                call.id, approval_id, call.name, call.input, expires_at, **head
+            )
+        case events.ApprovalResolved(approval_id, call_id, _, by, remark, edited, grant_id):
+            status: Any = fact.status
+            return shown.ApprovalResolvedEvent(
+                approval_id, call_id, status, by, remark, edited, grant_id, **head
+            )
         case events.ToolStarted(call_id, allowed_by):
-            return {"toolCallId": call_id, "allowedBy": allowed_by}
+            return shown.ToolStartedEvent(call_id, allowed_by, **head)
         case events.ToolFinished(call, result):
-            return payloads.tool_result(call.id, call, result)
+            output = shown.ToolOutput(**payloads.tool_result(call.id, call, result)["output"])
+            return shown.ToolResultEvent(call.id, output, result.warning or UNSET, **head)
+        case events.QueueUpdated(items, held):
+            return shown.QueueUpdatedEvent(_as(items, list[shown.QueueItem]), held, **head)
+        case events.TasksUpdated(tasks):
+            return shown.TasksUpdatedEvent(_as(tasks, list[shown.TaskItem]), **head)
+        case events.ModelChanged(model, previous, cause):
+            return shown.ModelChangedEvent(model, previous, cause, **head)
         case events.CompactionStarted(before):
-            return {"before": before}
-        case events.CompactionFinished():
-            return payloads.compaction_finished(fact)
-        case events.RunPaused(reason, call_ids):
-            return {"reason": reason, "toolCallIds": call_ids}
-        case events.RunCompleted():
-            return payloads.final(fact)
-        case events.RunFailed():
-            return payloads.error(fact)
+            return shown.CompactionStartEvent(_as(before, shown.ContextSize), **head)
+        case events.CompactionFinished(before, after, dropped, summary):
+            sizes = _as(before, shown.ContextSize), _as(after, shown.ContextSize)
+            return shown.CompactionFinishedEvent(*sizes, dropped, text_of(summary, "\n\n"), **head)
+        case events.RunCompleted(content, stop_reason, steps, usage, structured):
+            head |= {"content": content, "structured": structured[0] if structured else UNSET}
+            used = shown.RunUsage(usage.input_tokens, usage.output_tokens)
+            return shown.FinalEvent(stop_reason=stop_reason, steps=steps, truncated=False, usage=used, **head)
+        case events.RunFailed(code, text, details, partial):
+            return shown.ErrorEvent(code, text, code in RETRIABLE, details or UNSET, partial or UNSET, **head)
+
+
+def _as(value: object, view: type[T]) -> T:
+    return convert(value, view, from_attributes=True)
 
 
 def _reply_id(run_id: str, step: int) -> str:
     return f"{run_id}-{step}"
 
 
-def _message(
-    message_id: str, role: str, origin: str, message: UserMessage | AssistantMessage, is_partial: bool = False
-) -> Json:
+def _user_message(
+    message_id: str, origin: Literal["user", "steer", "repair"], message: UserMessage, head: Head
+) -> shown.MessageEvent:
+    return shown.MessageEvent(message_id, "user", origin, _parts_of(message), False, None, **head)
+
+
+def _parts_of(
+    message: UserMessage | AssistantMessage,
+) -> list[shown.TextPart | shown.ReasoningPart | shown.FilePart]:
     """Calls have events of their own, and a provider's opaque data stays on the server."""
-    shown = (part_json(part) for part in message.parts if not isinstance(part, ToolCall))
-    parts = [{key: value for key, value in part.items() if key != "providerOptions"} for part in shown]
-    return {
-        "type": "message",
-        "messageId": message_id,
-        "role": role,
-        "origin": origin,
-        "parts": parts,
-        "partial": is_partial,
-    }
+    parts: list[shown.TextPart | shown.ReasoningPart | shown.FilePart] = []
+    for part in message.parts:
+        if isinstance(part, Text):
+            parts.append(shown.TextPart(part.text))
+        elif isinstance(part, Reasoning):
+            parts.append(shown.ReasoningPart(part.text))
+        elif isinstance(part, File):
+            parts.append(shown.FilePart(part.media_type, part.filename or "", part.stored_id or UNSET))
+    return parts
+
+
+def _usage(fact: events.UsageRecorded, head: Head) -> shown.UsageUpdatedEvent:
+    usage = fact.estimate or fact.usage
+    return shown.UsageUpdatedEvent(
+        model=fact.model,
+        purpose=fact.purpose,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cached_tokens=usage.cached_tokens,
+        reasoning_tokens=usage.reasoning_tokens,
+        cost=fact.cost,
+        estimated=fact.estimate is not None,
+        context_tokens=usage.input_tokens if fact.purpose == "agent" else None,
+        context_window=fact.context_window,
+        **head,
+    )

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
@@ -39,6 +40,8 @@ class Services:
     identities: Identities
     max_body_bytes: int
     stopping: asyncio.Event
+    upload_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """An image takes up to 200 MB while it is read, so one is read at a time."""
 
 
 Remark = Annotated[str, msgspec.Meta(max_length=2000)] | None
@@ -78,11 +81,15 @@ class Paging:
         )
 
     def respond(
-        self, rows: list[Any], show: Callable[[Any], object], keep: Callable[[Any], bool] = bool
+        self,
+        rows: list[Any],
+        show: Callable[[Any], object],
+        keep: Callable[[Any], bool] = bool,
+        place_of: Callable[[Any], str] = attrgetter("id"),
     ) -> Response:
         """`rows` come from `fetch`, which takes one too many to tell whether there is a next page."""
         shown = rows[: self.limit]
-        following = shown[-1].id if len(rows) > self.limit else None
+        following = place_of(shown[-1]) if len(rows) > self.limit else None
         return json_response(Page([show(row) for row in shown if keep(row)], following))
 
 
@@ -96,14 +103,19 @@ class Exchange:
         if not self.caller.has(*roles):
             raise RefusedError("forbidden", "missing_role", f"This needs the role {' or '.join(roles)}.")
 
+    def require_a_person(self) -> None:
+        """Any role will do that a rule could name, but not an assistant's alone."""
+        if self.caller.roles <= {"mcp"}:
+            self.require("user", "approver", "auditor")
+
     async def read(self, work: Callable[[Connection], T]) -> T:
         return await self.services.agent.store.read(work)
 
     async def transact(self, work: Callable[[Transaction], T]) -> T:
         return await self.services.agent.store.transact(work)
 
-    async def body(self, shape: type[T]) -> T:
-        data = await read_body(self.request, self.services.max_body_bytes) or b"{}"
+    async def body(self, shape: type[T], limit: int | None = None) -> T:
+        data = await read_body(self.request, limit or self.services.max_body_bytes) or b"{}"
 
         def parse() -> T:
             try:

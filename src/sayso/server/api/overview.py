@@ -1,66 +1,99 @@
-"""The caller, and one stream of what concerns them across threads."""
+"""One stream of what concerns the caller across threads."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
+from sqlalchemy import Connection
 from starlette.responses import Response
 
 from sayso import events
-from sayso.engine.views import View
+from sayso.engine.durable import access
 from sayso.errors import RefusedError
-from sayso.ids import now_ms
-from sayso.server.api import event_payloads
+from sayso.gate.caller import Caller
+from sayso.ids import timestamp
+from sayso.server.api import event_payloads, streams
+from sayso.server.api import event_types as shown
 from sayso.server.api.approvals import find_visible
 from sayso.server.api.exchange import Asking
 from sayso.server.api.openapi import documented
-from sayso.server.api.streams import StreamResponse
-from sayso.server.responses import EventStream, json_response
-from sayso.store.runs import RunRef
+from sayso.server.api.runs import After
+from sayso.server.responses import EventStream
+from sayso.store.activity import Record
+from sayso.store.store import Transaction
 
-router = APIRouter(tags=["caller"])
+router = APIRouter(tags=["events"])
 _ABOUT_APPROVALS = (events.ApprovalRequested, events.ApprovalResolved)
 _ABOUT_RUNS = events.RunStarted | events.RunResumed | events.Ending
-
-
-class Me(View, frozen=True):
-    user: str
-    tenant: str
-    roles: list[str]
-
-
-@router.get("/me", **documented(Me))
-async def who_am_i(exchange: Asking) -> Response:
-    caller = exchange.caller
-    return json_response(
-        Me(caller.user, caller.tenant, ["admin"] if caller.has_all_roles else sorted(caller.roles))
-    )
+_UNCERTAIN = ("outcome_unknown", "happened", "did_not_happen")
 
 
 @router.get("/events", **documented(streams=True))
-async def stream_overview(exchange: Asking) -> Response:
-    """Each start, pause and end of the caller's runs, and each change to an approval that they may see.
+async def stream_overview(
+    exchange: Asking,
+    thread_id: Annotated[str | None, Query(alias="threadId", description="Also follow this thread.")] = None,
+    after: After = None,
+) -> Response:
+    """Changes to the caller's threads and runs, and to the approvals and resources that they may see.
 
-    It cannot be resumed, and ends if its client falls behind. After connecting, read the lists.
+    Only the named thread's events can be resumed. It ends if its client falls behind. After connecting,
+    read the lists.
     """
-    caller = exchange.caller
-    if caller.roles <= {"mcp"}:
-        exchange.require("user", "approver", "auditor")
+    caller, feed = exchange.caller, exchange.services.feed
+    exchange.require_a_person()
+    resume_point = streams.resume_point(exchange, after)
 
-    def may_concern(run: RunRef, fact: events.Fact) -> bool:
-        is_own = run.user == caller.user and caller.has("user") and isinstance(fact, _ABOUT_RUNS)
-        return run.tenant == caller.tenant and (is_own or isinstance(fact, _ABOUT_APPROVALS))
+    def check(connection: Connection, caller: Caller) -> None:
+        if thread_id is not None:
+            access.thread_for(connection, caller, thread_id)
 
-    async def produce(stream: EventStream) -> None:
-        with exchange.services.feed.listen(may_concern) as mailbox:
+    async def across_threads(stream: EventStream) -> None:
+        with feed.listen(partial(_news, caller, thread_id)) as mailbox:
             stream.comment("listening")
             while not mailbox.has_overflowed:
-                for run, fact, seq in await mailbox.take():
+                for event in await mailbox.take():
                     with suppress(RefusedError):
-                        if isinstance(fact, _ABOUT_APPROVALS):
-                            await exchange.read(partial(find_visible, caller, fact.approval_id))
-                        data = event_payloads.of_fact(fact, run.thread_id, run.id, seq, now_ms())
-                        stream.add(data["type"].encode(), data)
+                        if isinstance(event, shown.ApprovalRequestedEvent | shown.ApprovalResolvedEvent):
+                            await exchange.read(partial(find_visible, caller, event.approval_id))
+                        streams.add(stream, event, is_resumable=False)
                 await stream.flush()
 
-    return StreamResponse(exchange, produce, lambda *_: None)
+    producers: list[streams.Producer] = [across_threads]
+    if thread_id is not None:
+        await exchange.read(partial(check, caller=caller))
+        producers.append(streams.thread_events(feed, thread_id, resume_point))
+    return streams.StreamResponse(exchange, producers, check)
+
+
+def _news(caller: Caller, followed: str | None, transaction: Transaction) -> Iterator[shown.ServerEvent]:
+    now, own = transaction.now, caller.user if caller.has("user") else None
+    for run, fact in transaction.facts:
+        is_wanted = isinstance(fact, _ABOUT_APPROVALS) or (run.user == own and isinstance(fact, _ABOUT_RUNS))
+        if is_wanted and run.tenant == caller.tenant and (followed is None or run.thread_id != followed):
+            seq = next((event.seq for event in transaction.stored if event.fact is fact), None)
+            yield event_payloads.of_fact(fact, run.thread_id, run.id, seq, now)
+    for change, thread in transaction.thread_changes:
+        if thread.tenant == caller.tenant and (thread.owner == own or thread.id == followed):
+            state: dict[str, Any] = {
+                name: getattr(thread, name) for name in ("title", "status", "pinned", "archived", "unread")
+            }
+            state |= {"at": timestamp(now), "active_at": timestamp(thread.active_at)}
+            yield shown.ThreadUpdatedEvent(thread_id=thread.id, change=change, **state)
+    for record in transaction.activity:
+        if update := _resource_update(caller, record, now):
+            yield update
+
+
+def _resource_update(caller: Caller, record: Record, now: int) -> shown.ResourceUpdatedEvent | None:
+    is_involved = record.actor == caller.user or caller.has("approver", "auditor")
+    is_visible = record.tenant == caller.tenant and is_involved
+    update = partial(shown.ResourceUpdatedEvent, status=record.status, at=timestamp(now))
+    if record.type == "server" and caller.has("user", "approver", "auditor"):
+        return update(kind="server", id=record.server or "", detail=record.tool)
+    if is_visible and record.status in ("granted", "grant_revoked"):
+        return update(kind="grant", id=record.rule or "", detail=record.tool)
+    if is_visible and record.type == "tool_call" and record.status in _UNCERTAIN:
+        return update(kind="call", id=record.call_id or "", detail=record.tool)
+    return None

@@ -11,11 +11,11 @@ from starlette.responses import Response
 
 from sayso import jsontext
 from sayso.engine import views
-from sayso.engine.durable import access, commands
+from sayso.engine.durable import access, commands, queue_commands
 from sayso.engine.stateless import wire
 from sayso.engine.stateless.history import user_part
 from sayso.errors import RefusedError, RunError
-from sayso.messages import Usage, UserMessage, user_says
+from sayso.messages import File, Text, Usage, UserMessage
 from sayso.server.api import streams
 from sayso.server.api.exchange import Asking, Body, Exchange, Page, Paged
 from sayso.server.api.openapi import documented
@@ -23,11 +23,17 @@ from sayso.server.responses import json_response
 from sayso.store.runs import RunRow, RunStatus, runs
 
 router = APIRouter(prefix="/runs", tags=["runs"])
+MAX_FILES_PER_MESSAGE = 10
 After = Annotated[int | None, Query(ge=0, lt=2**62, description="Like the Last-Event-ID header, which wins.")]
 
 
 class Guidance(Body):
     input: str | list[wire.Text | wire.Image | wire.File]
+    file_ids: Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_FILES_PER_MESSAGE)] = ()
+
+
+class Rewording(Body):
+    input: Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class NewRun(Guidance):
@@ -44,11 +50,7 @@ async def start_run(
     exchange.require("user")
     after = streams.resume_point(exchange, None)
     body, agent = await exchange.body(NewRun), exchange.services.agent
-    if agent.config.settings.is_gateway_only:
-        raise RefusedError("conflict", "no_model", "This server is only a gateway: its file has no model.")
-    if body.model is not None and body.model not in agent.model.names:
-        raise RefusedError("invalid", "unknown_model", f"The models are {', '.join(agent.model.names)}.")
-    message = await _message_of(body)
+    models, message = models_for(exchange, body.model), await _message_of(exchange, body)
     try:
         await agent.render_prompt(body.context)
     except RunError as error:
@@ -56,8 +58,7 @@ async def start_run(
     digest = None
     if idempotency_key:
         digest = await asyncio.to_thread(lambda: jsontext.fingerprint(jsontext.loads(jsontext.encode(body))))
-    model = body.model or agent.model.settings.name
-    request = commands.Start(message, body.thread_id, model, body.context, idempotency_key, digest)
+    request = commands.Start(message, body.thread_id, models, body.context, idempotency_key, digest)
     row = await exchange.transact(partial(commands.start, caller=exchange.caller, request=request))
     if "text/event-stream" in exchange.request.headers.get("accept", ""):
         return _stream(exchange, row, after if idempotency_key else 0)
@@ -119,11 +120,52 @@ async def cancel_run(exchange: Asking, run_id: str) -> Response:
 async def steer_run(exchange: Asking, run_id: str) -> Response:
     """Add guidance before the next model call, and revoke open approvals. Past its end, start a new run."""
     await _find(exchange, run_id, to_change=True)
-    message = await _message_of(await exchange.body(Guidance))
+    message = await _message_of(exchange, await exchange.body(Guidance))
     row = await exchange.transact(
         partial(commands.steer, caller=exchange.caller, run_id=run_id, message=message)
     )
     return json_response(views.of_run(row))
+
+
+@router.post("/{run_id}/retry", **documented(views.Run, status=201))
+async def retry_run(exchange: Asking, run_id: str) -> Response:
+    """Start a run that asks the model again from where this one failed."""
+    await _find(exchange, run_id, to_change=True)
+    retry = partial(commands.retry, caller=exchange.caller, run_id=run_id, models=models_for(exchange, None))
+    return json_response(views.of_run(await exchange.transact(retry)), 201)
+
+
+@router.patch("/{run_id}", **documented(views.Run, body=Rewording))
+async def reword_run(exchange: Asking, run_id: str) -> Response:
+    """Change the text of a run that is still in the queue."""
+    await _find(exchange, run_id, to_change=True)
+    text = (await exchange.body(Rewording)).input
+    reword = partial(queue_commands.reword, caller=exchange.caller, run_id=run_id, text=text)
+    return json_response(views.of_run(await exchange.transact(reword)))
+
+
+@router.post("/{run_id}/promote", **documented(views.Run))
+async def promote_run(exchange: Asking, run_id: str) -> Response:
+    """Have a queued message steer the current run, or start at once if there is none."""
+    promote = partial(queue_commands.promote, caller=exchange.caller, run_id=run_id)
+    return json_response(views.of_run(await exchange.transact(promote)))
+
+
+@router.post("/{run_id}/withdraw", **documented(views.Run))
+async def withdraw_run(exchange: Asking, run_id: str) -> Response:
+    """Cancel a run only if it is still in the queue."""
+    withdraw = partial(queue_commands.withdraw, caller=exchange.caller, run_id=run_id)
+    return json_response(views.of_run(await exchange.transact(withdraw)))
+
+
+def models_for(exchange: Exchange, chosen: str | None) -> list[str]:
+    """Those that a run may use."""
+    agent = exchange.services.agent
+    if agent.config.settings.is_gateway_only:
+        raise RefusedError("conflict", "no_model", "This server is only a gateway: its file has no model.")
+    if chosen is not None and chosen not in agent.model_names:
+        raise RefusedError("invalid", "unknown_model", f"The models are {', '.join(agent.model_names)}.")
+    return agent.model_names if chosen is None else [chosen]
 
 
 async def _find(exchange: Exchange, run_id: str, *, to_change: bool = False) -> RunRow:
@@ -134,15 +176,21 @@ async def _find(exchange: Exchange, run_id: str, *, to_change: bool = False) -> 
 
 def _stream(exchange: Exchange, row: RunRow, after: int) -> Response:
     produce = streams.run_events(exchange.services.feed, row, after)
-    return streams.StreamResponse(exchange, produce, partial(access.run_for, run_id=row.id))
+    return streams.StreamResponse(exchange, [produce], partial(access.run_for, run_id=row.id))
 
 
-async def _message_of(body: Guidance) -> UserMessage:
-    if not (parts := body.input):
+async def _message_of(exchange: Exchange, body: Guidance) -> UserMessage:
+    if not (body.input or body.file_ids):
         raise RefusedError("invalid", "invalid_request", "input is empty. Give it text, or message parts.")
-    if isinstance(parts, str):
-        return user_says(parts)
+    uploads = await exchange.read(partial(_uploads, exchange, body.file_ids)) if body.file_ids else []
+    if isinstance(parts := body.input, str):
+        return UserMessage((Text(parts), *uploads) if parts else tuple(uploads))
     try:
-        return await asyncio.to_thread(lambda: UserMessage(tuple(map(user_part, parts))))
+        return await asyncio.to_thread(lambda: UserMessage((*map(user_part, parts), *uploads)))
     except RunError as error:
         raise RefusedError("invalid", "invalid_request", str(error)) from None
+
+
+def _uploads(exchange: Exchange, file_ids: tuple[str, ...], connection: Connection) -> list[File]:
+    stored = (access.file_for(connection, exchange.caller, file_id) for file_id in file_ids)
+    return [File(one.media_type, filename=one.filename, stored_id=one.id, size=one.size) for one in stored]

@@ -14,6 +14,7 @@ from sayso.engine.durable.feed import Feed, Item
 from sayso.errors import RefusedError, SaysoError, StoreUnavailableError
 from sayso.gate.caller import Caller
 from sayso.server.api import event_payloads
+from sayso.server.api.event_types import ServerEvent
 from sayso.server.api.exchange import Exchange
 from sayso.server.responses import EventStream
 from sayso.store.events import StoredEvent
@@ -24,14 +25,14 @@ _MAX_SEQ_DIGITS = 18
 
 
 class StreamResponse(Response):
-    """Ends when its producer does, the client leaves, the server stops, or the caller may no longer watch."""
+    """Ends when a producer does, the client leaves, the server stops, or the caller may no longer watch."""
 
     def __init__(
-        self, exchange: Exchange, produce: Producer, check: Callable[[Connection, Caller], object]
+        self, exchange: Exchange, producers: Sequence[Producer], check: Callable[[Connection, Caller], object]
     ) -> None:
         super().__init__()
         self._exchange = exchange
-        self._produce = produce
+        self._producers = producers
         self._check = check
         self._heartbeat = exchange.services.agent.config.settings.server.heartbeat
 
@@ -39,7 +40,7 @@ class StreamResponse(Response):
         stream = EventStream(send, self._heartbeat)
         await stream.open([])
         endings = (
-            self._produce(stream),
+            *(produce(stream) for produce in self._producers),
             _departure(receive),
             self._exchange.services.stopping.wait(),
             self._expulsion(),
@@ -66,9 +67,7 @@ class StreamResponse(Response):
         while True:
             await asyncio.sleep(self._heartbeat)
             try:
-                caller = await exchange.services.identities.identify(
-                    exchange.request.headers.get("authorization")
-                )
+                caller = await exchange.services.identities.identify_for_api(exchange.request)
                 if caller is None:
                     return
                 await exchange.read(partial(self._check_as, caller))
@@ -92,7 +91,7 @@ def thread_events(feed: Feed, thread_id: str, after: int) -> Producer:
         async with aclosing(feed.follow(thread_id, after)) as batches:
             async for batch in batches:
                 for item in batch:
-                    _add(stream, item)
+                    add(stream, event_payloads.of_item(item))
                 await stream.flush()
 
     return produce
@@ -110,7 +109,7 @@ def run_events(feed: Feed, row: RunRow, after: int) -> Producer:
             async for batch in batches:
                 for item in batch:
                     if item.run_id == row.id:
-                        _add(stream, item)
+                        add(stream, event_payloads.of_item(item))
                     if isinstance(item, StoredEvent) and _is_ending_of(item, row):
                         return
                 await stream.flush()
@@ -122,9 +121,9 @@ def _is_ending_of(event: StoredEvent, row: RunRow) -> bool:
     return event.run_id == row.id and isinstance(event.fact, events.RunCompleted | events.RunFailed)
 
 
-def _add(stream: EventStream, item: Item) -> None:
-    data = event_payloads.of_item(item)
-    stream.add(data["type"].encode(), data, data.get("seq"))
+def add(stream: EventStream, event: ServerEvent, *, is_resumable: bool = True) -> None:
+    event_id = getattr(event, "seq", None) if is_resumable else None
+    stream.add(str(event.__struct_config__.tag).encode(), event, event_id)
 
 
 async def _departure(receive: Receive) -> None:

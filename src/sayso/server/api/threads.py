@@ -1,18 +1,22 @@
 """Threads."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
+from sqlalchemy import ColumnElement, Text, or_, tuple_, type_coerce
 from starlette.responses import Response
 
+from sayso import jsontext
 from sayso.engine import views
-from sayso.engine.durable import access, commands
+from sayso.engine.durable import access, commands, queue_commands, thread_commands
+from sayso.errors import RefusedError
+from sayso.messages import UserMessage
 from sayso.server.api import streams
-from sayso.server.api.exchange import Asking, Body, Exchange, Page, Paged
+from sayso.server.api.exchange import Asking, Body, Exchange, Page, Paged, Paging
 from sayso.server.api.openapi import documented
-from sayso.server.api.runs import After
+from sayso.server.api.runs import After, models_for
 from sayso.server.responses import json_response
 from sayso.store.runs import Thread, threads
 from sayso.store.store import Transaction
@@ -24,16 +28,51 @@ class ThreadChanges(Body):
     title: Annotated[str, msgspec.Meta(min_length=1, max_length=200)] | None = None
     pinned: bool | None = None
     archived: bool | None = None
+    unread: bool | None = None
+    model: str | None = None
+
+
+class QueueChanges(Body):
+    order: Annotated[list[str], msgspec.Meta(max_length=100)] = []  # noqa: RUF012  msgspec copies it.
+    held: bool | None = None
 
 
 @router.get("", **documented(Page[views.Thread]))
-async def list_threads(exchange: Asking, paging: Paged, archived: bool | None = None) -> Response:
-    """The caller's threads; for an admin, the tenant's."""
+async def list_threads(
+    exchange: Asking,
+    paging: Paged,
+    archived: bool | None = None,
+    pinned: bool | None = None,
+    order: Literal["created", "active"] = "created",
+) -> Response:
+    """The caller's threads; for an admin, the tenant's. In the order `active`, always the caller's own."""
     exchange.require("user")
-    caller = exchange.caller
-    wanted = {"archived": archived, "owner": None if caller.has("admin") else caller.user}
-    rows = await exchange.read(lambda connection: paging.fetch(connection, threads, caller.tenant, **wanted))
+    caller, wanted = exchange.caller, {"archived": archived, "pinned": pinned}
+    if order == "active":
+        return await _latest(
+            exchange, paging, *(threads.c[k] == v for k, v in wanted.items() if v is not None)
+        )
+    owner = None if caller.has("admin") else caller.user
+    rows = await exchange.read(
+        lambda connection: paging.fetch(connection, threads, caller.tenant, owner=owner, **wanted)
+    )
     return paging.respond(rows, views.of_thread)
+
+
+@router.get("/search", **documented(Page[views.Thread]))
+async def search_threads(
+    exchange: Asking, paging: Paged, q: Annotated[str, Query(min_length=2, max_length=200)]
+) -> Response:
+    """The caller's threads whose title has every word, latest first."""
+    exchange.require("user")
+    title = type_coerce(threads.c.title, Text)
+    spellings = ({word, word.lower(), word.capitalize()} for word in q.split()[:10])
+    # The database folds only ASCII letters.
+    has_words = (
+        or_(*(title.icontains(jsontext.dumps(one)[1:-1], autoescape=True) for one in word))
+        for word in spellings
+    )
+    return await _latest(exchange, paging, *has_words)
 
 
 @router.get("/{thread_id}", **documented(views.Thread))
@@ -46,25 +85,48 @@ async def stream_thread(exchange: Asking, thread_id: str, after: After = None) -
     """The events of all the thread's runs. The stream does not end by itself."""
     await _find(exchange, thread_id)
     produce = streams.thread_events(exchange.services.feed, thread_id, streams.resume_point(exchange, after))
-    return streams.StreamResponse(exchange, produce, partial(access.thread_for, thread_id=thread_id))
+    return streams.StreamResponse(exchange, [produce], partial(access.thread_for, thread_id=thread_id))
 
 
 @router.patch("/{thread_id}", **documented(views.Thread, body=ThreadChanges))
 async def change_thread(exchange: Asking, thread_id: str) -> Response:
+    """A new model applies from the next model call."""
     await _find(exchange, thread_id, to_change=True)
-    given = msgspec.structs.asdict(await exchange.body(ThreadChanges))
-    changes = {name: value for name, value in given.items() if value is not None}
+    body, default = await exchange.body(ThreadChanges), exchange.services.agent.model.settings.name
+    if body.model is not None:
+        models_for(exchange, body.model)
+    changes = {name: value for name, value in msgspec.structs.asdict(body).items() if value is not None}
+    thread = await exchange.transact(
+        lambda transaction: thread_commands.change(transaction, exchange.caller, thread_id, changes, default)
+    )
+    return json_response(views.of_thread(thread))
 
-    def change(transaction: Transaction) -> Thread:
-        thread = access.thread_for(transaction.connection, exchange.caller, thread_id, to_change=True)
-        return threads.change(transaction.connection, thread, updated_at=transaction.now, **changes)
 
-    return json_response(views.of_thread(await exchange.transact(change)))
+@router.patch("/{thread_id}/queue", **documented(body=QueueChanges, status=204))
+async def change_queue(exchange: Asking, thread_id: str) -> Response:
+    """Put the queued runs of `order` first, or hold or resume the queue."""
+    await _find(exchange, thread_id, to_change=True)
+    body = await exchange.body(QueueChanges)
+    await exchange.transact(
+        lambda transaction: queue_commands.arrange(
+            transaction, exchange.caller, thread_id, body.order, body.held
+        )
+    )
+    return Response(status_code=204)
+
+
+@router.post("/{thread_id}/compact", **documented(views.Run, status=201))
+async def compact_thread(exchange: Asking, thread_id: str) -> Response:
+    """Start a run that only replaces older messages by a summary, for the model."""
+    await _find(exchange, thread_id, to_change=True)
+    request = commands.Start(UserMessage(()), thread_id, models_for(exchange, None), {}, task="compact")
+    row = await exchange.transact(partial(commands.start, caller=exchange.caller, request=request))
+    return json_response(views.of_run(row), 201)
 
 
 @router.delete("/{thread_id}", **documented(status=204))
 async def delete_thread(exchange: Asking, thread_id: str) -> Response:
-    """Cancel its runs, and erase its messages and events. Its approvals and calls stay on record."""
+    """Cancel its runs, and erase its messages, files and events. Its approvals and calls stay on record."""
     services = exchange.services
 
     def abort_runs(transaction: Transaction) -> None:
@@ -72,12 +134,25 @@ async def delete_thread(exchange: Asking, thread_id: str) -> Response:
             services.supervisor.abort(run_id)
 
     # Two commits, so that whoever watches the thread first sees its runs end.
-    cancel_all = partial(commands.cancel_all, caller=exchange.caller, thread_id=thread_id)
+    cancel_all = partial(thread_commands.cancel_all, caller=exchange.caller, thread_id=thread_id)
     await services.agent.store.transact(cancel_all, abort_runs)
-    await exchange.transact(partial(commands.erase_thread, thread_id=thread_id))
+    await exchange.transact(partial(thread_commands.erase, thread_id=thread_id))
     return Response(status_code=204)
 
 
 async def _find(exchange: Exchange, thread_id: str, *, to_change: bool = False) -> Thread:
     find = partial(access.thread_for, caller=exchange.caller, thread_id=thread_id, to_change=to_change)
     return await exchange.read(find)
+
+
+async def _latest(exchange: Exchange, paging: Paging, *conditions: ColumnElement[bool]) -> Response:
+    caller, place = exchange.caller, (threads.c.active_at, threads.c.id)
+    query = threads.all.where(threads.c.tenant == caller.tenant, threads.c.owner == caller.user, *conditions)
+    if paging.cursor:
+        time, _, thread_id = paging.cursor.partition("-")
+        if not (time.isascii() and time.isdecimal() and len(time) < 18):
+            raise RefusedError("invalid", "invalid_request", "cursor must be the `next` of the page before.")
+        query = query.where(tuple_(*place) < (int(time), thread_id))
+    query = query.order_by(*(column.desc() for column in place)).limit(paging.limit + 1)
+    rows = await exchange.read(lambda connection: list(threads.fetch(connection, query)))
+    return paging.respond(rows, views.of_thread, place_of=lambda row: f"{row.active_at}-{row.id}")

@@ -9,9 +9,12 @@ from starlette.responses import Response
 from sayso import jsontext
 from sayso.engine.views import View
 from sayso.errors import not_found
+from sayso.gate.decisions import MAX_EDIT_BYTES
+from sayso.gate.policy import Action
 from sayso.gate.vetting import definition_of, version_id
 from sayso.server.api.exchange import Asking, Body, Exchange, Page
 from sayso.server.api.openapi import documented
+from sayso.server.api.verdicts import Rule, Trial, Verdict, rule_of, verdict_on
 from sayso.server.responses import json_response
 from sayso.store.activity import SYSTEM_TENANT
 from sayso.store.tool_versions import tool_versions
@@ -24,6 +27,10 @@ class Tool(View, frozen=True):
     name: str
     server: str
     verdicts: list[str]
+    verdicts_for_caller: list[Action]
+    rules: list[Rule]
+    """Those that may apply to the caller's calls."""
+    hints: dict[str, Any]
     held: bool
     definition: dict[str, Any]
     hash: str
@@ -59,13 +66,35 @@ async def accept_tool(exchange: Asking, tool_name: str) -> Response:
     return json_response(await _view(exchange, spec, is_held=False))
 
 
+@router.post("/{tool_name:path}/check", **documented(Verdict, body=Trial))
+async def check_call(exchange: Asking, tool_name: str) -> Response:
+    """What the gate would say to the caller's call with these arguments, grants aside. Nothing runs."""
+    exchange.require("user", "approver", "auditor")
+    agent = exchange.services.agent
+    if (tool := (await agent.catalog.current()).get(tool_name)) is None:
+        raise not_found("tool")
+    arguments = (await exchange.body(Trial, limit=MAX_EDIT_BYTES)).args
+    return json_response(verdict_on(agent.gate.policy, tool.spec, arguments, exchange.caller.run("", "api")))
+
+
 async def _view(exchange: Exchange, spec: ToolSpec, *, is_held: bool) -> Tool:
     def accepted(connection: Connection) -> dict[str, Any] | None:
         known = tool_versions.find(connection, version_id(spec))
         return known.accepted if known else None
 
-    definition, verdicts = definition_of(spec), exchange.services.agent.gate.policy.possible_actions(spec)
-    before = await exchange.read(accepted) if is_held else None
+    policy, run = exchange.services.agent.gate.policy, exchange.caller.run("", "api")
+    definition = definition_of(spec)
     return Tool(
-        spec.name, spec.server, list(verdicts), is_held, definition, jsontext.fingerprint(definition), before
+        name=spec.name,
+        server=spec.server,
+        verdicts=list(policy.possible_actions(spec)),
+        verdicts_for_caller=policy.possible_actions(spec, run),
+        rules=[
+            rule_of(policy, one) for one in policy.findings_for_any_call(spec, run) if one.holds is not False
+        ],
+        hints=spec.hints,
+        held=is_held,
+        definition=definition,
+        hash=jsontext.fingerprint(definition),
+        accepted_definition=await exchange.read(accepted) if is_held else None,
     )

@@ -2,14 +2,15 @@
 
 import math
 
-from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sayso.config.settings import Settings
 from sayso.errors import SaysoError
 from sayso.gate.caller import Caller
-from sayso.server.auth.identities import Identities
+from sayso.server.auth import cookies
+from sayso.server.auth.identities import Identities, bearer_in
 from sayso.server.auth.rate_limit import RateLimit
 from sayso.server.problems import problem, unavailable
 from sayso.store.activity import SYSTEM_TENANT, Record
@@ -17,7 +18,9 @@ from sayso.store.store import Store
 
 API_PREFIX = "/api/v1"
 CALLER = "sayso.caller"
+SESSION_KEY = "sayso.session_key"
 _ANONYMOUS = Caller()
+_SIGN_IN_PATHS = {f"{API_PREFIX}/{name}" for name in ("sign-in-methods", "sign-in", "signed-in")}
 _ROLES = {"/invoke": ("user",), "/mcp": ("user", "mcp"), "/metrics": ("auditor", "metrics")}
 _OPEN_WITHOUT_AUTH = ("/invoke", "/metrics")
 # Anybody can send a wrong key, and must not be able to fill the disk with that.
@@ -38,14 +41,16 @@ class Door:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] == "http" and (scope["path"] in _ROLES or scope["path"].startswith(API_PREFIX)):
+        path = scope["path"] if scope["type"] == "http" else ""
+        if path in _ROLES or (path.startswith(API_PREFIX) and path not in _SIGN_IN_PATHS):
             app = await self._refusal(scope) or app
         await app(scope, receive, send)
 
     async def _refusal(self, scope: Scope) -> Response | None:
-        path, authorization = scope["path"], Headers(scope=scope).get("authorization")
+        request = HTTPConnection(scope)
+        path, authorization = scope["path"], request.headers.get("authorization")
         try:
-            caller = await self._identities.identify(authorization)
+            caller = await self._identify(request)
         except SaysoError as error:
             return unavailable(error)
         # A proxy in front of an open route may pass on a header that is meant for itself.
@@ -56,6 +61,10 @@ class Door:
                 self._record_refusal(scope)
             detail = "Send a valid key or token as Authorization: Bearer …"
             return problem(401, "unauthenticated", detail, {"WWW-Authenticate": "Bearer"})
+        # No other site's page can add a header, and a browser may add the cookie to that page's requests.
+        is_by_cookie = path not in _ROLES and bearer_in(authorization) is None
+        if is_by_cookie and scope["method"] != "GET" and cookies.CSRF_HEADER not in request.headers:
+            return problem(403, "missing_csrf_header", "With a session cookie, also send X-Sayso-CSRF: 1.")
         if self._rate and (wait := math.ceil(self._rate.seconds_to_wait(caller.credential))):
             detail = f"This credential has passed safety.limits.requestsPerMinute. Wait {wait}s."
             return problem(429, "rate_limited", detail, {"Retry-After": str(wait)})
@@ -67,6 +76,19 @@ class Door:
             )
         scope[CALLER] = caller
         return None
+
+    async def _identify(self, request: HTTPConnection) -> Caller | None:
+        scope, identities, authorization = (
+            request.scope,
+            self._identities,
+            request.headers.get("authorization"),
+        )
+        if scope["path"] in _ROLES:
+            return await identities.identify(authorization)
+        if (scope["method"], scope["path"]) == ("POST", f"{API_PREFIX}/session"):
+            caller, scope[SESSION_KEY] = await identities.key_for_session(authorization) or (None, None)
+            return caller
+        return await identities.identify_for_api(request)
 
     def _record_refusal(self, scope: Scope) -> None:
         if self._refusals.seconds_to_wait(None):

@@ -1,18 +1,26 @@
 """From a credential to a caller."""
 
+import time
 from functools import partial
 
-from sayso.config.auth_settings import AuthSettings
+from sqlalchemy import Connection
+from starlette.requests import HTTPConnection
+
+from sayso.config.auth_settings import SESSION_SECONDS, AuthSettings
 from sayso.gate.caller import Caller
-from sayso.store import keys
+from sayso.ids import now_ms
+from sayso.server.auth import cookies
+from sayso.store import keys, secrets, sessions
 from sayso.store.store import Store
 
 _MAX_CREDENTIAL_CHARS = 16 * 1024
+_LINK_SECONDS = 3600
 
 
 class Identities:
     def __init__(self, settings: AuthSettings | None, admin_key: str, store: Store) -> None:
         self._store = store
+        self.session_seconds = round(settings.session_lifetime if settings else SESSION_SECONDS)
         # Looked up by digest, so the time that a lookup takes says nothing about any key.
         self._configured = {
             keys.digest_of(entry.key): Caller(
@@ -20,26 +28,75 @@ class Identities:
             )
             for entry in (settings.keys if settings else ())
         }
-        self._configured[keys.digest_of(admin_key)] = Caller(
-            user="admin", credential="admin", has_all_roles=True
-        )
-        self._oidc = None
+        self._admin_digest = keys.digest_of(admin_key)
+        self._configured[self._admin_digest] = Caller(user="admin", credential="admin", has_all_roles=True)
+        self._link: tuple[str, float] | None = None
+        self.oidc = None
         if settings and settings.oidc:
             from sayso.server.auth.oidc import OidcVerifier
 
-            self._oidc = OidcVerifier(settings.oidc)
+            self.oidc = OidcVerifier(settings.oidc)
 
     async def identify(self, authorization: str | None) -> Caller | None:
-        scheme, _, credential = (authorization or "").partition(" ")
-        credential = credential.strip()
-        if scheme.lower() != "bearer" or not 0 < len(credential) <= _MAX_CREDENTIAL_CHARS:
+        if (credential := bearer_in(authorization)) is None:
             return None
         digest = keys.digest_of(credential)
         if caller := self._configured.get(digest):
             return caller
         if credential.startswith(keys.PREFIX):
-            stored = await self._store.read(partial(keys.find_live, digest=digest))
-            return (
-                Caller(stored.tenant, stored.holder, frozenset(stored.roles), stored.id) if stored else None
-            )
-        return await self._oidc.verify(credential) if self._oidc else None
+            return await self._store.read(partial(self._holder_of, digest=digest))
+        return await self.oidc.verify(credential) if self.oidc else None
+
+    async def identify_for_api(self, request: HTTPConnection) -> Caller | None:
+        """By the Authorization header or, where there is no bearer in it, by the session's cookie."""
+        authorization, cookie = request.headers.get("authorization"), cookies.read(request, "session")
+        if bearer_in(authorization) or not cookie:
+            return await self.identify(authorization)
+        return await self._store.read(partial(self._caller_in_session, cookie=cookie))
+
+    def new_link_token(self) -> str:
+        """Opens one session as the admin, within the hour. It lives in this process alone."""
+        token = secrets.generate()
+        self._link = (keys.digest_of(token), time.monotonic() + _LINK_SECONDS)
+        return token
+
+    async def key_for_session(self, authorization: str | None) -> tuple[Caller, str] | None:
+        """The holder of a key or of the link's token, and the digest of the key behind the session."""
+        digest = keys.digest_of(bearer_in(authorization) or "")
+        if self._link and self._link[0] == digest and time.monotonic() < self._link[1]:
+            self._link, digest = None, self._admin_digest
+        caller = await self._store.read(partial(self._holder_of, digest=digest))
+        return (caller, digest) if caller else None
+
+    async def open_session(self, caller: Caller, key_digest: str | None) -> str:
+        """The cookie's value."""
+        cookie, expires_at = secrets.generate(), now_ms() + self.session_seconds * 1000
+        holder = (caller.tenant, caller.user, tuple(caller.roles), caller.credential or "")
+        session = sessions.Session(keys.digest_of(cookie), *holder, key_digest, expires_at)
+        await self._store.transact(lambda tx: sessions.add(tx.connection, session, tx.now))
+        return cookie
+
+    async def close_session(self, cookie: str) -> None:
+        is_this = sessions.sessions.c.id == keys.digest_of(cookie)
+        await self._store.transact(lambda tx: sessions.sessions.remove(tx.connection, is_this))
+
+    def _holder_of(self, connection: Connection, digest: str) -> Caller | None:
+        if caller := self._configured.get(digest):
+            return caller
+        stored = keys.find_live(connection, digest)
+        return Caller(stored.tenant, stored.holder, frozenset(stored.roles), stored.id) if stored else None
+
+    def _caller_in_session(self, connection: Connection, cookie: str) -> Caller | None:
+        session = sessions.sessions.find(connection, keys.digest_of(cookie))
+        if session is None or session.expires_at <= now_ms():
+            return None
+        if session.key_digest:
+            return self._holder_of(connection, session.key_digest)
+        caller = Caller(session.tenant, session.holder, frozenset(session.roles), session.credential)
+        return caller if self.oidc else None
+
+
+def bearer_in(authorization: str | None) -> str | None:
+    scheme, _, credential = (authorization or "").partition(" ")
+    credential = credential.strip()
+    return credential if scheme.lower() == "bearer" and 0 < len(credential) <= _MAX_CREDENTIAL_CHARS else None

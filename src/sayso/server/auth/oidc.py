@@ -21,6 +21,7 @@ _USABLE_SECONDS = 3600
 """How long known keys are trusted while the issuer cannot be reached."""
 _MIN_SECONDS_BETWEEN_FETCHES = 1
 _CLOCK_SKEW_SECONDS = 5
+FAULTS = (aiohttp.ClientError, OSError, ValueError, KeyError, TypeError)
 
 
 class IssuerUnavailableError(SaysoError):
@@ -29,7 +30,7 @@ class IssuerUnavailableError(SaysoError):
 
 class OidcVerifier:
     def __init__(self, settings: OidcSettings) -> None:
-        self._settings = settings
+        self.settings = settings
         # Never a shared-secret algorithm: under one, the public key would do as the secret.
         self._algorithms = list(settings.algorithms or get_args(Algorithm))
         self._keys: list[dict[str, Any]] = []
@@ -37,6 +38,17 @@ class OidcVerifier:
         self._fetching: asyncio.Task[None] | None = None
 
     async def verify(self, token: str) -> Caller | None:
+        claims = await self.claims_of(token, self.settings.audience)
+        return self.caller_of(claims) if claims else None
+
+    async def discover(self, client: aiohttp.ClientSession) -> Any:
+        issuer = self.settings.issuer
+        about = await _get(client, f"{issuer.rstrip('/')}/.well-known/openid-configuration")
+        if about["issuer"] != issuer:
+            raise ValueError(f"it calls itself {about['issuer']!r}; make auth.oidc.issuer the same")
+        return about
+
+    async def claims_of(self, token: str, audience: str) -> dict[str, Any] | None:
         try:
             header = jwt.get_unverified_header(token)
         except (jwt.PyJWTError, RecursionError):
@@ -47,24 +59,31 @@ class OidcVerifier:
             if written.get("use", "sig") != "sig" or written.get("alg", algorithm) != algorithm:
                 continue
             try:
-                return self._caller_of(self._decode(token, jwt.PyJWK(written, algorithm), algorithm))
+                return self._decode(token, jwt.PyJWK(written, algorithm), algorithm, audience)
             except (jwt.PyJWTError, ValueError, TypeError) as error:
                 log.debug("token refused", cause=type(error).__name__)
         return None
 
-    def _decode(self, token: str, key: jwt.PyJWK, algorithm: str) -> dict[str, Any]:
+    def _decode(self, token: str, key: jwt.PyJWK, algorithm: str, audience: str) -> dict[str, Any]:
         return jwt.decode(
             token,
             key,
             algorithms=[algorithm],
-            issuer=self._settings.issuer,
-            audience=self._settings.audience,
+            issuer=self.settings.issuer,
+            audience=audience,
             leeway=_CLOCK_SKEW_SECONDS,
             options={"require": ["exp", "iss", "aud"]},
         )
 
-    def _caller_of(self, claims: dict[str, Any]) -> Caller:
-        settings = self._settings
+    def caller_of(self, claims: dict[str, Any]) -> Caller | None:
+        try:
+            return self._read_caller(claims)
+        except (ValueError, TypeError) as error:
+            log.debug("token refused", cause=type(error).__name__)
+            return None
+
+    def _read_caller(self, claims: dict[str, Any]) -> Caller:
+        settings = self.settings
         user = _claim(claims, settings.user_claim)
         tenant = _claim(claims, settings.tenant_claim) if settings.tenant_claim else "default"
         roles = _claim(claims, settings.roles_claim) or [] if settings.roles_claim else ["user"]
@@ -95,20 +114,11 @@ class OidcVerifier:
         # Anybody can send a token with an unknown key id, and must not make Sayso flood the issuer.
         await asyncio.sleep(max(self._tried_at + _MIN_SECONDS_BETWEEN_FETCHES - time.monotonic(), 0))
         self._tried_at = time.monotonic()
-        issuer = self._settings.issuer
         try:
-            async with aiohttp.ClientSession(
-                timeout=_TIMEOUT, trust_env=True, raise_for_status=True
-            ) as session:
-                if (url := self._settings.jwks_url) is None:
-                    about = await _get(session, f"{issuer.rstrip('/')}/.well-known/openid-configuration")
-                    if about["issuer"] != issuer:
-                        raise ValueError(
-                            f"it calls itself {about['issuer']!r}; make auth.oidc.issuer the same"
-                        )
-                    url = about["jwks_uri"]
+            async with issuer_client() as session:
+                url = self.settings.jwks_url or (await self.discover(session))["jwks_uri"]
                 self._keys = [key for key in (await _get(session, url))["keys"] if isinstance(key, dict)]
-        except (aiohttp.ClientError, OSError, ValueError, KeyError, TypeError) as error:
+        except FAULTS as error:
             log.warning(
                 "the OIDC issuer's keys could not be fetched", cause=f"{type(error).__name__}: {error}"
             )
@@ -118,11 +128,19 @@ class OidcVerifier:
 
 async def _get(session: aiohttp.ClientSession, url: str) -> Any:
     async with session.get(url) as response:
-        body = bytearray()
-        async for piece in response.content.iter_any():
-            if len(body := body + piece) > _MAX_DOCUMENT_BYTES:
-                raise ValueError("its answer is too large")
-        return jsontext.loads(bytes(body))
+        return await read_json(response)
+
+
+def issuer_client() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True, raise_for_status=True)
+
+
+async def read_json(response: aiohttp.ClientResponse) -> Any:
+    body = bytearray()
+    async for piece in response.content.iter_any():
+        if len(body := body + piece) > _MAX_DOCUMENT_BYTES:
+            raise ValueError("its answer is too large")
+    return jsontext.loads(bytes(body))
 
 
 def _claim(claims: dict[str, Any], name: str) -> Any:

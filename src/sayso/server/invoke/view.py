@@ -43,7 +43,7 @@ class InvokeView:
         elif isinstance(event, events.Noticed):
             self._holding = False
             self._stream.comment(f"{event.code} {event.message}")
-        elif not isinstance(event, events.ReplyDiscarded):
+        elif not isinstance(event, events.ReplyDiscarded | events.ModelChanged):
             self._transcript.add(event)
             self._show_fact(event)
 

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from sayso.events import Task, TasksUpdated
 from sayso.messages import ToolResult
 from sayso.tools.base import CallContext, ToolSpec
 from sayso.tools.input_schema import InputSchema
@@ -13,6 +14,11 @@ _FIELDS = {
     "status": {"type": "string", "enum": ["pending", "in_progress", "completed"]},
 }
 _ITEM = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS)}
+
+
+def _task_list(arguments: dict[str, Any]) -> list[TasksUpdated]:
+    numbered = enumerate(arguments["todos"], 1)
+    return [TasksUpdated(tuple(Task(str(n), *(item[name] for name in _FIELDS)) for n, item in numbered))]
 
 
 class TodoWrite:
@@ -29,6 +35,7 @@ class TodoWrite:
             },
         ),
         internal=True,
+        effects=_task_list,
     )
 
     async def call(self, arguments: dict[str, Any], context: CallContext) -> ToolResult:

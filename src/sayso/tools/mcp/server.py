@@ -29,6 +29,7 @@ class McpServer:
         """The last list that it gave. Its tools stay on offer while it is down, and calls to them fail."""
         self.faults: list[str] = []
         """Why it is down, or why some of its tools are left out."""
+        self.last_error: str | None = None
         self._discovery_timeout = discovery_timeout
         self._auth = http.authentication(settings) if isinstance(settings, HttpServer) else None
         self._listing: list[str] | None = None
@@ -62,6 +63,17 @@ class McpServer:
             raise CannotConnectError(str(outcome))
         return outcome
 
+    @property
+    def is_connected(self) -> bool:
+        return self._current is not None and not self._current.retired.is_set()
+
+    async def reconnect(self) -> None:
+        """Calls in flight keep the old connection until they have their replies."""
+        if self._current:
+            self._current.retire("an admin asked for a new connection")
+        with suppress(CannotConnectError):
+            await self.connect()
+
     async def settle(self) -> None:
         if self._current and not self._current.listed.is_set():
             with suppress(TimeoutError):
@@ -82,6 +94,7 @@ class McpServer:
         try:
             await connection.wait_until_open()
         except CannotConnectError as error:
+            self.last_error = str(error)
             return error
         self._current = connection
         self.on_status("connected", None)
@@ -99,6 +112,7 @@ class McpServer:
             if (connection := self._current) is not None:
                 since = time.monotonic()
                 await connection.retired.wait()
+                self.last_error = connection.cause
                 self.on_status("disconnected", connection.cause)
                 log.warning("MCP connection lost", server=self.settings.name, cause=connection.cause)
                 if time.monotonic() - since > _LONGEST_WAIT:

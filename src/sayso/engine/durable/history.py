@@ -1,0 +1,57 @@
+"""A thread's past, read from its end."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from sayso import events
+from sayso.messages import Usage
+from sayso.store import events as journal
+from sayso.store.events import StoredEvent
+from sayso.store.runs import Thread
+
+_MAX_PAGE_CHARS = 4 * 1024 * 1024
+_MESSAGES = events.UserSpoke | events.ModelReplied | events.RepairRequested
+
+
+@dataclass(slots=True)
+class Spent:
+    usage: Usage = Usage()  # noqa: RUF009  It is frozen.
+    cost: float | None = None
+    estimated: bool = False
+
+
+def page_before(
+    connection: Connection, thread: Thread, before: int | None, messages: int
+) -> list[StoredEvent]:
+    """The events of the last messages, oldest first. It starts at a message, so every call in it is whole."""
+    page: list[StoredEvent] = []
+    chars, is_full = 0, False
+    for event, size in journal.backwards(connection, thread.id, before or thread.last_seq + 1):
+        if is_full:
+            page += [event] if isinstance(event.fact, events.RunStarted) else []
+            break
+        page.append(event)
+        chars += size
+        if isinstance(event.fact, _MESSAGES):
+            messages -= 1
+            is_full = messages <= 0 or chars > _MAX_PAGE_CHARS
+    return page[::-1]
+
+
+def standing_before(connection: Connection, thread: Thread, seq: int) -> list[StoredEvent]:
+    """Earlier events that still hold, such as the task list."""
+    return [journal.find(connection, thread.id, one) for one in sorted(thread.standing.values()) if one < seq]
+
+
+def spending(connection: Connection, thread_id: str) -> dict[tuple[str, str], Spent]:
+    """By run and purpose, oldest first."""
+    totals: dict[tuple[str, str], Spent] = defaultdict(Spent)
+    for run_id, fact in journal.of_kind(connection, thread_id, events.UsageRecorded):
+        spent = totals[run_id, fact.purpose]
+        spent.usage += fact.estimate or fact.usage
+        spent.estimated |= fact.estimate is not None
+        if fact.cost is not None:
+            spent.cost = (spent.cost or 0) + fact.cost
+    return totals

@@ -1,0 +1,85 @@
+"""Uploading files, and getting them back."""
+
+import asyncio
+from functools import partial
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query
+from sqlalchemy import Connection
+from starlette.responses import Response
+
+from sayso.engine import views
+from sayso.engine.durable import access
+from sayso.engine.uploads import read_upload
+from sayso.errors import RefusedError, not_found
+from sayso.ids import new_id
+from sayso.server.api.exchange import Asking, Exchange
+from sayso.server.api.openapi import documented
+from sayso.server.body import BodyTooLargeError, read_body
+from sayso.server.responses import json_response
+from sayso.store import files
+from sayso.store.store import Transaction
+
+router = APIRouter(tags=["files"])
+_MAX_UNSENT = 50
+_INERT = {
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "default-src 'none'; sandbox",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "private, max-age=300",
+}
+
+
+@router.post("/files", **documented(views.Upload, status=201))
+async def upload_file(
+    exchange: Asking, filename: Annotated[str, Query(min_length=1, max_length=255)]
+) -> Response:
+    """The body is the file itself. Its id goes into a run's `fileIds`; unsent, it is gone after a day."""
+    exchange.require("user")
+    caller, limit = exchange.caller, exchange.services.agent.config.settings.files.max_bytes
+    try:
+        data = await read_body(exchange.request, limit)
+    except BodyTooLargeError:
+        raise RefusedError(
+            "too_large", "too_large", f"The file is over {limit} bytes (files.maxBytes)."
+        ) from None
+    async with exchange.services.upload_turn:
+        upload = await asyncio.to_thread(read_upload, data)
+
+    def keep(transaction: Transaction) -> files.StoredFile:
+        connection = transaction.connection
+        for oldest in sorted(files.unsent(connection, caller.tenant, caller.user), key=lambda one: one.id)[
+            : 1 - _MAX_UNSENT
+        ]:
+            files.remove_unused(connection, files.files.c.id == oldest.id)
+        about = (filename, upload.media_type, len(upload.data), transaction.now, upload.width, upload.height)
+        file = files.StoredFile(new_id("file"), caller.tenant, caller.user, *about)
+        files.add(connection, file, upload.data, upload.for_model)
+        return file
+
+    return json_response(views.of_file(await exchange.transact(keep)), 201)
+
+
+@router.get("/files/{file_id}", **documented())
+async def download_file(exchange: Asking, file_id: str) -> Response:
+    """The file's bytes, as a download."""
+    return await exchange.read(partial(_content, exchange, file_id, is_image=False))
+
+
+@router.get("/images/{file_id}", **documented())
+async def show_image(exchange: Asking, file_id: str) -> Response:
+    """The bytes of a file that is an image."""
+    return await exchange.read(partial(_content, exchange, file_id, is_image=True))
+
+
+def _content(exchange: Exchange, file_id: str, connection: Connection, *, is_image: bool) -> Response:
+    file = access.file_for(connection, exchange.caller, file_id)
+    if is_image and not file.media_type.startswith("image/"):
+        raise not_found("image")
+    disposition = (
+        f"{'inline' if is_image else 'attachment'}; filename*=UTF-8''{quote(file.filename, safe='')}"
+    )
+    headers = {**_INERT, "Content-Disposition": disposition}
+    return Response(files.content_of(connection, file_id), headers=headers, media_type=file.media_type)

@@ -1,0 +1,38 @@
+"""All the routes of `/api/v1`. Run as a module, it prints their OpenAPI document."""
+
+from fastapi import FastAPI
+
+from sayso import jsontext
+from sayso.server.api import (
+    about,
+    activity,
+    approval_context,
+    approvals,
+    calls,
+    files,
+    grants,
+    history,
+    overview,
+    runs,
+    servers,
+    session,
+    threads,
+    tools,
+)
+from sayso.server.api.openapi import describe_api
+from sayso.server.auth.door import API_PREFIX
+
+_MODULES = (
+    *(runs, threads, history, files, approvals, approval_context, calls, grants),
+    *(activity, tools, servers, overview, about, session),
+)
+
+
+def include_routers(api: FastAPI) -> FastAPI:
+    for module in _MODULES:
+        api.include_router(module.router, prefix=API_PREFIX)
+    return api
+
+
+if __name__ == "__main__":
+    print(jsontext.dumps(describe_api(include_routers(FastAPI()))))
