@@ -4,7 +4,12 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
+from typing import get_args
 from urllib.parse import quote
+
+import jsonschema_rs
+import msgspec
 
 FINISHED = ("completed", "failed", "cancelled")
 
@@ -103,11 +108,12 @@ class Events:
                 event = json.loads(fields["data"])
                 assert fields["event"] == event["type"]
                 assert "id" not in fields or int(fields["id"]) == event["seq"]
+                _schema_of(event["type"]).validate(event)
                 self.seen.append(event)
                 return event
         return None
 
-    async def until(self, kind, **fields):
+    async def until(self, kind, /, **fields):
         async with asyncio.timeout(30):
             while event := await self.next():
                 if event["type"] == kind and fields.items() <= event.items():
@@ -181,6 +187,18 @@ class Run:
 
     async def follow_up(self, text="And now?"):
         return await self.client.start(text, threadId=self.thread_id)
+
+
+@cache
+def _schema_of(kind):
+    """As `/event-types` has it, and closed, so that a field which it does not tell of fails too."""
+    from sayso.server.api.event_types import ServerEvent
+
+    [shape] = (one for one in get_args(ServerEvent) if one.__struct_config__.tag == kind)
+    schema = msgspec.json.schema(shape)
+    for definition in schema["$defs"].values():
+        definition["additionalProperties"] = False
+    return jsonschema_rs.validator_for(schema)
 
 
 def _body_of(answer):

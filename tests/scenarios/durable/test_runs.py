@@ -178,7 +178,8 @@ async def test_text_from_a_broken_attempt_is_discarded_and_never_stored(api, mod
         await stream.rest()
 
     assert stream.text == stream.seen[-1]["content"] == "Bring a coat."
-    assert [notice["code"] for notice in await run.events("notice")] == ["model_retry"]
+    [notice] = await run.events("notice")
+    assert notice["code"] == "model_retry" and notice["retryAt"] > notice["at"]
     assert "Pack" not in json.dumps(await run.events())
 
 
