@@ -7,13 +7,12 @@ import json
 import re
 import time
 
-import jwt
 import pytest
-from aiohttp import web
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.support.api import key, key_of
+from tests.support.issuer import Issuer
 from tests.support.model import call, calls, says
 from tests.support.pictures import picture
 from tests.support.server import gated
@@ -32,52 +31,10 @@ PEOPLE = [
 ]
 
 
-class Issuer:
-    def __init__(self):
-        self.keys = {
-            "rsa": rsa.generate_private_key(65537, 2048),
-            "ec": ec.generate_private_key(ec.SECP256R1()),
-        }
-        self.fetches, self.is_down = 0, False
-
-    async def discovery(self, _):
-        return web.json_response({"issuer": self.url, "jwks_uri": f"{self.url}/keys"})
-
-    async def published_keys(self, _):
-        self.fetches += 1
-        if self.is_down:
-            raise web.HTTPBadGateway
-        listed = [
-            jwt.get_algorithm_by_name(_algorithm_for(private)).to_jwk(private.public_key(), as_dict=True)
-            | {"kid": name}
-            for name, private in self.keys.items()
-        ]
-        return web.json_response({"keys": listed})
-
-    def claims(self, **changes):
-        usual = {"iss": self.url, "aud": "sayso", "exp": time.time() + 600, "sub": "olga", "org": "acme"}
-        claims = {**usual, "realm": {"roles": ["user"]}, **changes}
-        return {name: value for name, value in claims.items() if value is not None}
-
-    def token(self, kid="rsa", signed_with=None, algorithm=None, **changes):
-        private = signed_with or self.keys[kid]
-        return jwt.encode(self.claims(**changes), private, algorithm or _algorithm_for(private), {"kid": kid})
-
-
-def _algorithm_for(private):
-    return "RS256" if isinstance(private, rsa.RSAPrivateKey) else "ES256"
-
-
 @pytest.fixture(scope="module")
 async def issuer():
-    issuer, app = Issuer(), web.Application()
-    app.router.add_get("/.well-known/openid-configuration", issuer.discovery)
-    app.router.add_get("/keys", issuer.published_keys)
-    await (runner := web.AppRunner(app)).setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    issuer.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
-    yield issuer
-    await runner.cleanup()
+    yield (issuer := await Issuer().start())
+    await issuer.stop()
 
 
 @pytest.fixture(scope="module")
@@ -219,6 +176,57 @@ async def test_what_each_role_may_do(person, model):
         "POST", "/invoke", json={"messages": [user("x")]}, headers=person("abe").headers
     )
     assert refused.status == 403
+
+
+async def test_what_each_role_may_do_on_the_consoles_routes(person, model):
+    uma = person("uma")
+    run, record = await waiting_run(uma, model)
+    sent, unsent = [(await uma.upload(picture()))["id"] for _ in range(2)]
+    queued = await uma.start("Later", threadId=run.thread_id, fileIds=[sent])
+    thread, approval = f"/threads/{run.thread_id}", f"/approvals/{record['id']}"
+    # An empty body is 422 for those who get as far as having it read.
+    expected = {
+        #                                       uma  ada  uli  abe  aud  bot
+        f"GET {thread}/history":               "200  200  404  200  404  404",
+        f"GET {thread}/usage":                 "200  200  404  200  404  404",
+        f"GET /events?threadId={run.thread_id}": "200  200  404  200  404  403",
+        f"PATCH {thread}/queue":               "204  204  404  403  404  404",
+        f"POST {thread}/compact":              "409  409  404  403  404  404",
+        f"POST /runs/{run.id}/retry":          "409  409  404  403  404  404",
+        f"POST /runs/{run.id}/withdraw":       "409  409  404  403  404  404",
+        f"POST /runs/{run.id}/promote":        "200  200  404  403  404  404",
+        f"PATCH /runs/{queued.id}":            "422  422  404  403  404  404",
+        f"GET /files/{sent}":                  "200  200  404  200  404  404",
+        f"GET /images/{sent}":                 "200  200  404  200  404  404",
+        f"GET /files/{unsent}":                "200  404  404  404  404  404",
+        "POST /files?filename=a":              "422  422  422  403  403  403",
+        f"GET {approval}/context":             "200  200  404  200  200  404",
+        f"POST {approval}/check":              "422  422  404  422  422  404",
+        "POST /tools/refund/check":            "422  422  422  422  422  403",
+        "GET /threads?order=active":           "200  200  200  403  403  403",
+        "GET /threads/search?q=Go":            "200  200  200  403  403  403",
+        "GET /servers":                        "200  200  200  200  200  403",
+        "POST /servers/shop/reconnect":        "404  404  404  404  404  404",
+        "GET /agent":                          "200  200  200  200  200  403",
+        "GET /activity/export":                "200  200  200  403  200  403",
+        "POST /session":                       "204  204  204  204  204  403",
+    }  # fmt: skip
+
+    async def status(name, line):
+        method, path = line.split()
+        async with uma.server.open(method, f"/api/v1{path}", headers=person(name).headers) as response:
+            return str(response.status)
+
+    names = ("uma", "ada", "uli", "abe", "aud", "bot")
+    assert {line: "  ".join([await status(name, line) for name in names]) for line in expected} == expected
+    for name in ("uli", "ada"):
+        for path in ("/threads?order=active", "/threads/search?q=Go"):
+            assert run.thread_id not in str(await person(name).get(path))
+    assert record["id"].encode() not in await person("uli").download("/activity/export")
+    # The run's calls are judged as its requester's, so even an admin cannot put words into it.
+    for method, path in (("PATCH", f"/runs/{queued.id}"), ("POST", f"/runs/{queued.id}/promote")):
+        assert (await person("ada").send(method, path, {"input": "x"})).problem == (403, "not_owner")
+    await uma.send("DELETE", thread)
 
 
 async def test_an_approver_reads_a_thread_only_while_it_waits(person, model):

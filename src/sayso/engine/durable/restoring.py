@@ -7,6 +7,7 @@ from sayso.store import backup
 from sayso.store.approvals import OPEN, approvals
 from sayso.store.outbox import outbox
 from sayso.store.runs import UNFINISHED, runs
+from sayso.store.sessions import sessions
 from sayso.store.store import Transaction
 from sayso.telemetry.logs import log
 
@@ -27,4 +28,6 @@ def distrust_backup(transaction: Transaction) -> None:
     for row in unfinished:
         lifecycle.end(transaction, row, RunFailed("restored_from_backup", _MESSAGE), may_have_run=True)
     outbox.remove(connection)
+    # Their holders may have signed out since.
+    sessions.remove(connection)
     log.warning("started from a backup", revokedApprovals=len(open_approvals), failedRuns=len(unfinished))

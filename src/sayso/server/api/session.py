@@ -65,6 +65,8 @@ async def begin_sign_in(request: Request, to: str = "/") -> Response:
 
 @router.get("/signed-in", include_in_schema=False)
 async def finish_sign_in(request: Request, state: str = "", code: str = "") -> Response:
+    from sayso.server.auth.code_flow import SignInError
+
     secret, _, kept = (cookies.read(request, "sign_in") or "").partition(".")
     flow, identities = _flow(request, secret), _services(request).identities
     place = unquote(kept) if _CONSOLE_PLACE.fullmatch(unquote(kept)) else "/"
@@ -72,11 +74,11 @@ async def finish_sign_in(request: Request, state: str = "", code: str = "") -> R
         return _back_with(place, "expired")
     try:
         if not code:
-            raise SaysoError("the issuer sent no code")
+            raise SignInError("the issuer sent no code")
         cookie = await identities.open_session(await flow.redeem(code), None)
     except SaysoError as error:
         log.warning("sign-in failed", cause=str(error))
-        return _back_with(place, "refused")
+        return _back_with(place, "refused" if isinstance(error, SignInError) else "issuer_unavailable")
     response = _with_cookie(request, RedirectResponse(_CONSOLE + place, 303), "sign_in", "", 0)
     return _with_cookie(request, response, "session", cookie, identities.session_seconds)
 

@@ -37,8 +37,7 @@ class CodeFlow:
     async def authorization_url(self) -> str:
         settings = self.verifier.settings
         try:
-            async with issuer_client() as client:
-                endpoint = URL((await self.verifier.discover(client))["authorization_endpoint"])
+            endpoint = URL(await self.verifier.endpoint("authorization_endpoint"))
         except FAULTS as error:
             raise _unavailable(error) from None
         request = {
@@ -59,12 +58,12 @@ class CodeFlow:
             pair = f"{quote(form['client_id'], safe='')}:{quote(settings.client_secret, safe='')}"
             headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
         try:
-            async with issuer_client() as client:
-                endpoint = (await verifier.discover(client))["token_endpoint"]
-                async with client.post(
-                    endpoint, data=form, headers=headers, allow_redirects=False
-                ) as response:
-                    tokens = await read_json(response)
+            endpoint = await verifier.endpoint("token_endpoint")
+            async with (
+                issuer_client() as client,
+                client.post(endpoint, data=form, headers=headers, allow_redirects=False) as response,
+            ):
+                tokens = await read_json(response)
             id_token, access_token = str(tokens["id_token"]), str(tokens.get("access_token"))
         except FAULTS as error:
             if isinstance(error, aiohttp.ClientResponseError) and error.status < 500:

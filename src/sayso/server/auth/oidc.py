@@ -34,16 +34,27 @@ class OidcVerifier:
         # Never a shared-secret algorithm: under one, the public key would do as the secret.
         self._algorithms = list(settings.algorithms or get_args(Algorithm))
         self._keys: list[dict[str, Any]] = []
-        self._fetched_at = self._tried_at = -float("inf")
+        self._fetched_at = self._tried_at = self._discovered_at = -float("inf")
         self._fetching: asyncio.Task[None] | None = None
+        self._discovery: asyncio.Task[Any] | None = None
 
     async def verify(self, token: str) -> Caller | None:
         claims = await self.claims_of(token, self.settings.audience)
         return self.caller_of(claims) if claims else None
 
-    async def discover(self, client: aiohttp.ClientSession) -> Any:
+    async def endpoint(self, name: str) -> str:
+        """Anybody can ask to sign in, and must not make Sayso flood the issuer."""
+        task, age = self._discovery, time.monotonic() - self._discovered_at
+        has_failed = task and task.done() and (task.cancelled() or task.exception())
+        if task is None or age > (_MIN_SECONDS_BETWEEN_FETCHES if has_failed else _FRESH_SECONDS):
+            task = self._discovery = asyncio.create_task(self._discover())
+            self._discovered_at = time.monotonic()
+        return str((await asyncio.shield(task))[name])
+
+    async def _discover(self) -> Any:
         issuer = self.settings.issuer
-        about = await _get(client, f"{issuer.rstrip('/')}/.well-known/openid-configuration")
+        async with issuer_client() as client:
+            about = await _get(client, f"{issuer.rstrip('/')}/.well-known/openid-configuration")
         if about["issuer"] != issuer:
             raise ValueError(f"it calls itself {about['issuer']!r}; make auth.oidc.issuer the same")
         return about
@@ -116,7 +127,7 @@ class OidcVerifier:
         self._tried_at = time.monotonic()
         try:
             async with issuer_client() as session:
-                url = self.settings.jwks_url or (await self.discover(session))["jwks_uri"]
+                url = self.settings.jwks_url or (await self._discover())["jwks_uri"]
                 self._keys = [key for key in (await _get(session, url))["keys"] if isinstance(key, dict)]
         except FAULTS as error:
             log.warning(
