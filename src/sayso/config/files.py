@@ -27,26 +27,27 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_FILE_BYTES:
         raise UnreadableFileError(f"it is larger than {MAX_FILE_BYTES // 1024 // 1024} MiB")
     try:
-        text = _decode(data, path)
+        text, is_guess = decode(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UnreadableFileError(f"line {line} is in an unknown encoding. Save the file as UTF-8") from None
+    if is_guess:
+        log.warning("the file is not UTF-8, so it was read as Windows-1252", path=str(path))
     # Old DOS tools end a file with Ctrl-Z.
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").removesuffix("\x1a")
 
 
-def _decode(data: bytes, path: Path) -> str:
+def decode(data: bytes) -> tuple[str, bool]:
+    """The text, and whether it had to be taken for Windows-1252."""
     for marks, encoding in _MARKED_ENCODINGS:
         if data.startswith(marks):
-            return data.decode(encoding)
+            return data.decode(encoding), False
     if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le"), False
     try:
-        return data.decode("utf-8")
+        return data.decode("utf-8"), False
     except UnicodeDecodeError:
         # Beside real UTF-8, a stray byte is damage, and another encoding would garble the rest.
         if not data.decode("utf-8", "ignore").isascii():
             raise
-    text = data.decode("cp1252")
-    log.warning("the file is not UTF-8, so it was read as Windows-1252", path=str(path))
-    return text
+    return data.decode("cp1252"), True

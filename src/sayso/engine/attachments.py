@@ -15,22 +15,17 @@ _MAX_BYTES_PER_REQUEST = 32 * 1024 * 1024
 
 
 async def messages_for(run: Run) -> Sequence[Message]:
-    messages, sees_images = run.state.messages, run.model.settings.vision
-    if sees_images and not run.state.has_uploads:
-        return messages
-    return await run.agent.store.read(partial(_fill, messages=list(messages), sees_images=sees_images))
+    if not run.state.has_uploads:
+        return run.state.messages
+    return await run.agent.store.read(partial(_fill, messages=list(run.state.messages)))
 
 
-def _fill(connection: Connection, messages: list[Message], sees_images: bool) -> list[Message]:
+def _fill(connection: Connection, messages: list[Message]) -> list[Message]:
     room = _MAX_BYTES_PER_REQUEST
 
     def filled(part: Text | File) -> Text | File:
         nonlocal room
-        if isinstance(part, Text):
-            return part
-        if part.media_type.startswith("image/") and not sees_images:
-            return Text(f"[The image {part.filename or ''} is left out: this model takes no images.]")
-        if part.stored_id is None:
+        if isinstance(part, Text) or part.stored_id is None:
             return part
         data = files.content_of(connection, part.stored_id, for_model=True) if room > 0 else None
         if data is None:

@@ -1,10 +1,12 @@
 """Telling what an uploaded file is from its bytes, and making it fit to keep."""
 
-import codecs
 import io
+import re
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sayso.config.files import decode
 from sayso.errors import RefusedError
 
 if TYPE_CHECKING:
@@ -20,9 +22,17 @@ _IMAGE_STARTS = {
     b"GIF87a": "GIF",
     b"GIF89a": "GIF",
 }
-_METADATA = ("exif", "xmp", "XML:com.adobe.xmp", "photoshop", "Raw profile type exif")
-_TEXT_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-_BINARY_CHARS = frozenset(map(chr, (*range(7), *range(14, 26), *range(28, 32))))
+_HARMLESS = {
+    *("dpi", "aspect", "gamma", "srgb", "chromaticity", "icc_profile", "transparency", "interlace"),
+    *("jfif", "jfif_version", "jfif_unit", "jfif_density", "adobe", "adobe_transform"),
+    *("progressive", "progression", "APP0", "APP2", "APP14"),
+    *("version", "extension", "background", "loop", "duration", "timestamp"),
+    *("default_image", "bbox", "disposal", "blend"),
+}
+_BINARY = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+
+# Sayso's own limit is lower, and damaged metadata is dropped, so neither is news for the log.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,44 +59,59 @@ def read_upload(data: bytes) -> Upload:
 
 
 def _as_text(data: bytes) -> str:
-    marked = [encoding for mark, encoding in _TEXT_MARKS.items() if data.startswith(mark)]
-    for encoding in marked or ("utf-8-sig", "cp1252"):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if _BINARY_CHARS.isdisjoint(text):
-            return text.replace("\r\n", "\n")
-    raise _unsupported("The file is none of PNG, JPEG, WebP, GIF, PDF and text.")
+    no_other = "The file is none of PNG, JPEG, WebP, GIF and PDF"
+    try:
+        text, _ = decode(data)
+    except UnicodeDecodeError:
+        raise _unsupported(f"{no_other}. If it is text, save it as UTF-8.") from None
+    if found := _BINARY.search(text):
+        raise _unsupported(f"{no_other}, and no text: it has the control character U+{ord(found[0]):04X}.")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def _read_image(data: bytes, kind: str) -> Upload:
-    from PIL import Image, ImageOps
+    from PIL import Image
 
     try:
         with Image.open(io.BytesIO(data), formats=[kind]) as opened:
             if opened.width * opened.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            opened.load()
-            has_metadata = any(name in opened.info for name in _METADATA)
-            # The metadata says which way is up, and also where the picture was taken.
-            image = ImageOps.exif_transpose(opened)
+            return _fit_to_keep(opened, data, kind)
     except Image.DecompressionBombError:
         raise RefusedError("too_large", "too_large", "The image has over 50 megapixels. Shrink it.") from None
-    except (OSError, ValueError, SyntaxError):
+    # Pillow fails in many ways on damaged data, above all in metadata.
+    except Exception:
         raise _unsupported(f"The file begins like a {kind} image, but cannot be read as one.") from None
+
+
+def _fit_to_keep(image: "Image", data: bytes, kind: str) -> Upload:
+    from PIL import ImageOps
+
+    image.load()
+    has_metadata = _has_metadata(image, data)
+    # The metadata says which way is up, and also where the picture was taken.
+    ImageOps.exif_transpose(image, in_place=True)
     width, height = image.size
     kept = copy = _encode(image, kind) if has_metadata else data
     edge = _MODEL_EDGE
     while max(image.size) > _MODEL_EDGE or len(copy) > _MODEL_BYTES:
-        image.thumbnail((edge, edge))
+        # Pillow's shortcut for large reductions does not take 16-bit grey.
+        image.thumbnail((edge, edge), reducing_gap=None if image.mode.startswith("I;16") else 2)
         copy, edge = _encode(image, kind), edge * 2 // 3
     return Upload(f"image/{kind.lower()}", kept, None if copy is kept else copy, width, height)
 
 
+def _has_metadata(image: "Image", data: bytes) -> bool:
+    """Programs put a place under many names, so this goes by what is known to hold none."""
+    segments = (name for name, _ in getattr(image, "applist", ()))
+    # Pillow does not read a GIF's XMP.
+    return not _HARMLESS.issuperset((*image.info, *segments)) or b"XMP DataXMP" in data
+
+
 def _encode(image: "Image", kind: str) -> bytes:
     image.info = {name: image.info[name] for name in ("transparency", "icc_profile") if name in image.info}
-    image.save(encoded := io.BytesIO(), kind, quality=_JPEG_QUALITY)
+    colours = image.info.get("icc_profile")
+    image.save(encoded := io.BytesIO(), kind, quality=_JPEG_QUALITY, icc_profile=colours)
     return encoded.getvalue()
 
 

@@ -1,11 +1,23 @@
 """What every provider is given, and what it must do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
+from msgspec import structs
+
 from sayso.events import Audience
-from sayso.messages import AssistantMessage, Message, Reasoning, Reply, Text, ToolMessage
+from sayso.messages import (
+    Answer,
+    AssistantMessage,
+    File,
+    Message,
+    Reasoning,
+    Reply,
+    Text,
+    ToolMessage,
+    UserMessage,
+)
 from sayso.providers.offer import NO_TOOLS, Offer
 
 
@@ -57,6 +69,31 @@ def build_request(
     if unanswered:
         raise ValueError(f"the history has no results for {unanswered}")
     return ModelRequest(system, kept, offer, may_call_tools, output_schema, is_step, max_output_tokens)
+
+
+def without_images(request: ModelRequest) -> ModelRequest:
+    return replace(request, messages=[*map(_without_images, request.messages)])
+
+
+def _without_images(message: Message) -> Message:
+    if isinstance(message, UserMessage):
+        return UserMessage(tuple(map(_part_without_image, message.parts)))
+    if isinstance(message, ToolMessage):
+        return ToolMessage(tuple(map(_answer_without_images, message.answers)))
+    return message
+
+
+def _part_without_image(part: Text | File) -> Text | File:
+    if isinstance(part, File) and part.media_type.startswith("image/"):
+        return Text(f"[{part.filename or 'An image'} is left out: this model takes no images.]")
+    return part
+
+
+def _answer_without_images(answer: Answer) -> Answer:
+    if not (result := answer.result).files:
+        return answer
+    content = f"{result.content}\n[The images are left out: this model takes none.]"
+    return Answer(answer.call, structs.replace(result, content=content, files=()))
 
 
 def _is_empty_turn(message: Message) -> bool:

@@ -16,7 +16,7 @@ from sayso.ids import now_ms
 from sayso.messages import Reply, Usage
 from sayso.providers import genai
 from sayso.providers.attempt import Attempt
-from sayso.providers.base import Model, ModelRequest
+from sayso.providers.base import Model, ModelRequest, without_images
 from sayso.providers.errors import ModelError
 from sayso.providers.scrubbing import scrub
 from sayso.telemetry import metrics, traces
@@ -111,6 +111,7 @@ async def _ask(
     candidate: Candidate, request: ModelRequest, audience: Audience, waits: Sequence[float]
 ) -> Reply:
     settings = candidate.settings
+    request = request if settings.vision else without_images(request)
     remaining_waits = iter(waits)
     while True:
         attempt = Attempt(request, audience, settings.idle_timeout)
