@@ -102,6 +102,8 @@ def test_yaml_that_is_broken_or_without_bound_is_refused(text, cause):
         ("agent: {maxSteps: true}", "agent.maxSteps: must be a whole number"),
         ("agent: {maxSteps: 1.5}", "agent.maxSteps: must be a whole number"),
         ("agent: {maxSteps: 0}", "agent.maxSteps: must be greater than 0"),
+        ("models: [a, b, a]", "models: needs a name of its own for each model, and 'a' is not"),
+        ("files: {maxBytes: 0}", "files.maxBytes: must be greater than 0"),
         ("safety: {toolOutput: {headChars: -1}}", "headChars: must be greater than or equal to 0"),
         ("safety: {toolOutput: {triggerTokens: 4000}}", "Use triggerChars: 16000"),
         ("output: {}", "output.structured: is required"),

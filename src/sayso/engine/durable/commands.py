@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sayso.engine.durable import access, lifecycle, queue
+from sayso.engine.durable import access, history, lifecycle, queue
 from sayso.errors import RefusedError, not_found
 from sayso.events import ModelChanged, RunFailed
 from sayso.gate import records
@@ -75,9 +75,7 @@ def retry(transaction: Transaction, caller: Caller, run_id: str, models: Sequenc
     """Ask the model again from where the run failed. No call is made again by this."""
     connection = transaction.connection
     row = access.run_for(connection, caller, run_id, to_change=True)
-    is_latest = not runs.where(
-        connection, runs.c.thread_id == row.thread_id, runs.c.finished_at > (row.finished_at or 0), limit=1
-    )
+    is_latest = history.latest_run(connection, threads.get(connection, row.thread_id)) == row.id
     if not (isinstance(row.ending, RunFailed) and row.ending.code in RETRIABLE and is_latest):
         message = (
             "Only a thread's latest run can be retried, and only if it failed for a cause that may pass."
@@ -85,6 +83,15 @@ def retry(transaction: Transaction, caller: Caller, run_id: str, models: Sequenc
         raise RefusedError("conflict", "not_retriable", message)
     task: Task = "compact" if row.task == "compact" else "retry"
     return start(transaction, caller, Start(UserMessage(()), row.thread_id, models, row.context, task=task))
+
+
+def compact(transaction: Transaction, caller: Caller, thread_id: str, models: Sequence[str]) -> RunRow:
+    connection = transaction.connection
+    thread = access.thread_for(connection, caller, thread_id, to_change=True)
+    # The system prompt counts towards the size, and may need a request's context.
+    latest = runs.find(connection, history.latest_run(connection, thread) or "")
+    request = Start(UserMessage(()), thread_id, models, latest.context if latest else {}, task="compact")
+    return start(transaction, caller, request)
 
 
 def steer(transaction: Transaction, caller: Caller, run_id: str, message: UserMessage) -> RunRow:

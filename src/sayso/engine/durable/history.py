@@ -40,6 +40,12 @@ def page_before(
     return page[::-1]
 
 
+def latest_run(connection: Connection, thread: Thread) -> str | None:
+    """The id of the last one that began. A message that was withdrawn from the queue never did."""
+    earlier = (event for event, _ in journal.backwards(connection, thread.id, thread.last_seq + 1))
+    return next((event.run_id for event in earlier if isinstance(event.fact, events.RunStarted)), None)
+
+
 def standing_before(connection: Connection, thread: Thread, seq: int) -> list[StoredEvent]:
     """Earlier events that still hold, such as the task list."""
     return [journal.find(connection, thread.id, one) for one in sorted(thread.standing.values()) if one < seq]

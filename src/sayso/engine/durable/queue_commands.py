@@ -32,7 +32,9 @@ def promote(transaction: Transaction, caller: Caller, run_id: str) -> RunRow:
         queue.move_on(transaction, row.thread_id)
         return row
     commands.cancel(transaction, caller, row.id, (0, ""))
-    return commands.steer(transaction, caller, first.id, row.input)
+    for message in (row.input, *row.guidance):
+        first = commands.steer(transaction, caller, first.id, message)
+    return first
 
 
 def withdraw(transaction: Transaction, caller: Caller, run_id: str) -> RunRow:

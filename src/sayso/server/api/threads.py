@@ -12,7 +12,6 @@ from sayso import jsontext
 from sayso.engine import views
 from sayso.engine.durable import access, commands, queue_commands, thread_commands
 from sayso.errors import RefusedError
-from sayso.messages import UserMessage
 from sayso.server.api import streams
 from sayso.server.api.exchange import Asking, Body, Exchange, Page, Paged, Paging
 from sayso.server.api.openapi import documented
@@ -66,7 +65,7 @@ async def search_threads(
     """The caller's threads whose title has every word, latest first."""
     exchange.require("user")
     title = type_coerce(threads.c.title, Text)
-    spellings = ({word, word.lower(), word.capitalize()} for word in q.split()[:10])
+    spellings = ({word, word.lower(), word.upper(), word.capitalize()} for word in q.split()[:10])
     # The database folds only ASCII letters.
     has_words = (
         or_(*(title.icontains(jsontext.dumps(one)[1:-1], autoescape=True) for one in word))
@@ -119,8 +118,10 @@ async def change_queue(exchange: Asking, thread_id: str) -> Response:
 async def compact_thread(exchange: Asking, thread_id: str) -> Response:
     """Start a run that only replaces older messages by a summary, for the model."""
     await _find(exchange, thread_id, to_change=True)
-    request = commands.Start(UserMessage(()), thread_id, models_for(exchange, None), {}, task="compact")
-    row = await exchange.transact(partial(commands.start, caller=exchange.caller, request=request))
+    models = models_for(exchange, None)
+    row = await exchange.transact(
+        partial(commands.compact, caller=exchange.caller, thread_id=thread_id, models=models)
+    )
     return json_response(views.of_run(row), 201)
 
 
