@@ -20,7 +20,7 @@ from sayso.errors import RefusedError
 from sayso.gate.caller import Caller
 from sayso.server.auth.door import CALLER
 from sayso.server.auth.identities import Identities
-from sayso.server.body import read_body
+from sayso.server.body import BodyTooLargeError, read_body
 from sayso.server.responses import json_response
 from sayso.store.rows import Row, Rows
 from sayso.store.store import Transaction
@@ -115,7 +115,12 @@ class Exchange:
         return await self.services.agent.store.transact(work)
 
     async def body(self, shape: type[T], limit: int | None = None) -> T:
-        data = await read_body(self.request, limit or self.services.max_body_bytes) or b"{}"
+        try:
+            data = await read_body(self.request, limit or self.services.max_body_bytes) or b"{}"
+        except BodyTooLargeError:
+            if limit is None:
+                raise
+            raise RefusedError("too_large", "payload_too_large", f"The body is over {limit} bytes.") from None
 
         def parse() -> T:
             try:

@@ -6,6 +6,7 @@ from sayso.engine.views import View
 from sayso.gate.policy import Action, Finding, Policy
 from sayso.server.api.exchange import Body
 from sayso.store.runs import RunRef
+from sayso.telemetry.redaction import redact
 from sayso.tools.base import ToolSpec
 
 
@@ -44,6 +45,5 @@ def verdict_on(policy: Policy, tool: ToolSpec, arguments: dict[str, Any], run: R
 
 def rule_of(policy: Policy, finding: Finding) -> Rule:
     rule, place = finding.rule, f"safety.approval.rules[{policy.position_of(finding.rule)}]"
-    return Rule(
-        finding.name, place, rule.action, rule.when, rule.reason, rule.approvers or [], rule.quorum or 1
-    )
+    when, reason = (text and redact(text) for text in (rule.when, rule.reason))
+    return Rule(finding.name, place, rule.action, when, reason, rule.approvers or [], rule.quorum or 1)
