@@ -160,3 +160,12 @@ async def test_a_huge_result_gets_the_guards_verdict(checked, model, surface, ar
     assert "strict_uncompiled" not in [one["tool"] for one in checked.logged("does not compile")]
     assert await surface(checked, model, "strict_count", {"result": structured('{"n":3}')}) == '{"n":3}'
     assert checked.upstream.log[-1]["pid"] == upstream_pid
+
+
+@pytest.mark.parametrize("mode", MODES)
+async def test_a_runs_event_warns_of_a_violation_that_was_let_through(checked, model, mode):
+    model.script(calls(call(f"{mode}_count", result=ROWS["violates"][1])), says("Ok"))
+
+    [event] = await (await checked.admin.start()).events("tool_result")
+
+    assert ("$.n" in event.get("warning", "")) == (mode == "warn")

@@ -9,8 +9,9 @@ import zlib
 import pytest
 from PIL import ExifTags, Image, PngImagePlugin
 
-from tests.support.model import fails, says
+from tests.support.model import fails, output_of, says
 from tests.support.pictures import opened, picture
+from tests.support.rogue import tool
 from tests.support.waiting import eventually
 
 LIMIT = 8 * 2**20
@@ -244,3 +245,13 @@ async def test_unsent_files_are_bounded_in_number_and_age_and_sent_ones_outlast_
     await sayso.kill_and_restart()
     await eventually(lambda: len(sayso.query("SELECT id FROM file_contents")) == 2)
     assert await api.download(f"/images/{sent['id']}") == picture()
+
+
+async def test_a_model_without_vision_is_told_of_a_tools_image(start, rogue, model):
+    upstream = await rogue(tools=[tool("chart")])
+    sayso = await start(mcpTools=[upstream.config()], model={"vision": False})
+    image = {"type": "image", "data": base64.b64encode(picture()).decode(), "mimeType": "image/png"}
+
+    await output_of(sayso, model, "chart", result=json.dumps({"content": [image]}))
+
+    assert model.last_results[0].endswith("[The images are left out: this model takes none.]")
