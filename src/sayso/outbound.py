@@ -2,11 +2,13 @@
 
 import urllib.request
 
-from yarl import URL
 
-
-def proxy_for(url: URL) -> str | None:
-    """Looked up once, because aiohttp's own lookup takes a trip to a thread for every request."""
-    if url.host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(url.host or ""):
+def proxy_for(scheme: str, host: str, port: int | None) -> str | None:
+    """Decided once. Each client library reads the variables differently, and aiohttp for every request."""
+    if host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(
+        f"{host}:{port}" if port else host
+    ):
         return None
-    return urllib.request.getproxies().get(url.scheme)
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy

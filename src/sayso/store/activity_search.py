@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from sayso.store.activity import Record, activity
 
 # SQLite keeps no statistics here, so it is told which filter to go by: the first of these that is given.
-_MOST_SELECTIVE_FIRST = ("run_id", "tool", "actor", "status", "server", "type")
+_MOST_SELECTIVE_FIRST = ("call_id", "run_id", "tool", "actor", "status", "server", "type")
 _MAX_GROUPS = 1000
 
 

@@ -273,7 +273,7 @@ activity = Table(
     Index("activity_in_order", "tenant", "seq", unique=True),
     *(
         Index(f"activity_by_{name}", "tenant", name, "seq")
-        for name in ("at", "type", "status", "tool", "server", "actor", "run_id")
+        for name in ("at", "type", "status", "tool", "server", "actor", "run_id", "call_id")
     ),
 )
 

@@ -32,7 +32,7 @@ class ChatCompletionsModel:
         self._settings = settings
         base = URL(base_url)
         self._url = base.with_path(f"{base.path.rstrip('/')}/chat/completions", keep_query=True)
-        self._proxy = proxy_for(self._url)
+        self._proxy = proxy_for(base.scheme, base.host or "", base.explicit_port)
         self._schema_in_prompt = False
         headers = {"Content-Type": "application/json", "User-Agent": f"sayso/{__version__}"}
         if api_key and not base.user:

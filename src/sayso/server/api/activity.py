@@ -32,6 +32,7 @@ async def _search(
     tool: str | None = None,
     server: str | None = None,
     run_id: Annotated[str | None, Query(alias="runId")] = None,
+    call_id: Annotated[str | None, Query(alias="callId")] = None,
     user: str | None = None,
     since: Annotated[datetime | None, Query(description="Inclusive. UTC, unless it has an offset.")] = None,
     until: Annotated[datetime | None, Query(description="Exclusive.")] = None,
@@ -42,7 +43,7 @@ async def _search(
         # Asking for somebody else's finds nothing, as no user has the empty name.
         user = caller.user if user in (None, caller.user) else ""
     equal = {"type": kind, "status": status, "tool": tool, "server": server, "run_id": run_id, "actor": user}
-    return Search(caller.tenant, equal, _ms_of(since), _ms_of(until))
+    return Search(caller.tenant, equal | {"call_id": call_id}, _ms_of(since), _ms_of(until))
 
 
 Searching = Annotated[Search, Depends(_search)]

@@ -28,6 +28,8 @@ class Tool(View, frozen=True):
     server: str
     verdicts: list[str]
     verdicts_for_caller: list[Action]
+    by_default: Action | None
+    """Where no rule matches. None if one always does."""
     rules: list[Rule]
     """Those that may apply to the caller's calls."""
     hints: dict[str, Any]
@@ -83,15 +85,14 @@ async def _view(exchange: Exchange, spec: ToolSpec, *, is_held: bool) -> Tool:
         return known.accepted if known else None
 
     policy, run = exchange.services.agent.gate.policy, exchange.caller.run("", "api")
-    definition = definition_of(spec)
+    definition, findings = definition_of(spec), policy.findings_for_any_call(spec, run)
     return Tool(
         name=spec.name,
         server=spec.server,
         verdicts=list(policy.possible_actions(spec)),
         verdicts_for_caller=policy.possible_actions(spec, run),
-        rules=[
-            rule_of(policy, one) for one in policy.findings_for_any_call(spec, run) if one.holds is not False
-        ],
+        rules=[rule_of(policy, one) for one in findings if one.holds is not False],
+        by_default=None if any(one.holds for one in findings) else policy.by_mode(spec),
         hints=spec.hints,
         held=is_held,
         definition=definition,

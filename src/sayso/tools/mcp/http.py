@@ -15,9 +15,10 @@ from mcp_types import jsonrpc_message_adapter
 
 from sayso import __version__, jsontext, sse
 from sayso.config.settings import HttpServer
+from sayso.outbound import proxy_for
 from sayso.telemetry import traces
 from sayso.tools.mcp.http_exchange import HttpExchange
-from sayso.tools.mcp.http_link import Link, proxy_for
+from sayso.tools.mcp.http_link import Link
 from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES, shield
 
 # The gate limits how long a call takes, and a quiet notification stream is no fault.
@@ -61,7 +62,7 @@ async def http_transport(server: HttpServer, auth: httpx2.Auth | None) -> AsyncI
     # This reads the system's certificates from disk.
     trust = await asyncio.to_thread(httpx2.create_ssl_context)
     url = httpx2.URL(server.url)
-    proxy = proxy_for(url)
+    proxy = proxy_for(url.scheme, url.host, url.port)
     # The first client imports much of its library.
     client = await asyncio.to_thread(
         _Client,

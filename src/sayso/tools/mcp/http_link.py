@@ -1,7 +1,6 @@
 """Requests beside the SDK's session, with the same headers, cookies, token, proxy and certificates."""
 
 import ssl
-import urllib.request
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -89,16 +88,6 @@ class Link:
         self._headers.pop("cookie", None)
         if cookie := self._session_client.build_request("POST", self._session_url).headers.get("cookie"):
             self._headers["cookie"] = cookie
-
-
-def proxy_for(url: httpx2.URL) -> str | None:
-    """Decided once for the session and its calls, whose clients would each read the variables differently."""
-    address = f"{url.host}:{url.port}" if url.port else url.host
-    if url.host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(address):
-        return None
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 async def _next_attempt(flow: _AuthFlow, refusal: httpx2.Response | None) -> httpx2.Request | None:

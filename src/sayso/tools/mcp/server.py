@@ -19,6 +19,7 @@ from sayso.tools.mcp.tool import McpTool, UnusableToolError
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 30.0
 _SETTLE_SECONDS = 2.0
+_ON_REQUEST = "an admin asked for a new connection"
 
 
 class McpServer:
@@ -70,7 +71,7 @@ class McpServer:
     async def reconnect(self) -> None:
         """Calls in flight keep the old connection until they have their replies."""
         if self._current:
-            self._current.retire("an admin asked for a new connection")
+            self._current.retire(_ON_REQUEST)
         with suppress(CannotConnectError):
             await self.connect()
 
@@ -112,7 +113,8 @@ class McpServer:
             if (connection := self._current) is not None:
                 since = time.monotonic()
                 await connection.retired.wait()
-                self.last_error = connection.cause
+                if connection.cause != _ON_REQUEST:
+                    self.last_error = connection.cause
                 self.on_status("disconnected", connection.cause)
                 log.warning("MCP connection lost", server=self.settings.name, cause=connection.cause)
                 if time.monotonic() - since > _LONGEST_WAIT:

@@ -20,6 +20,7 @@ def upgrade() -> None:
     )
     op.create_index("threads_by_activity", "threads", ["tenant", "owner", "active_at", "id"])
     op.add_column("runs", Column("task", Text, nullable=False, server_default="reply"))
+    op.create_index("activity_by_call_id", "activity", ["tenant", "call_id", "seq"])
 
     op.create_table(
         "files",

@@ -1,0 +1,21 @@
+import { createContext, use } from "react";
+import { useGet } from "./hooks";
+import type { AgentInfo, Me } from "./types.gen";
+
+export const CallerContext = createContext<Me>({ user: "", tenant: "", roles: [] });
+
+export function useCaller() {
+  const me = use(CallerContext);
+  const has = (...roles: string[]) => me.roles.some((role) => role === "admin" || roles.includes(role));
+  return { ...me, has };
+}
+
+export function useAgent() {
+  return useGet<AgentInfo>("/agent").data;
+}
+
+/** Undefined until it is known. */
+export function useCanChat(): boolean | undefined {
+  const agent = useAgent();
+  return useCaller().has("user") && agent && agent.models.length > 0;
+}

@@ -1,0 +1,108 @@
+import { TriangleAlert } from "lucide-react";
+import { Link } from "wouter";
+import type { Approval, ApprovalContext, Term } from "../api/types.gen";
+import { Revealed } from "../content/Revealed";
+import { Fact, Facts, Time } from "../ui/Facts";
+import { SOURCES } from "./records";
+import { Rules } from "./Verdict";
+
+const DECIDED = { approve: "approved", deny: "denied", revoke: "revoked" };
+
+export function ApprovalFacts({
+  approval,
+  context,
+  inThread,
+}: {
+  approval: Approval;
+  context: ApprovalContext;
+  inThread?: boolean;
+}) {
+  return (
+    <>
+      {context.unansweredCallId && (
+        <p className="flex gap-2 rounded-md bg-red-soft px-3 py-2 text-red">
+          <TriangleAlert className="mt-0.5" />
+          <span>
+            This very call was sent before and got no reply. It may have taken effect.{" "}
+            <Link className="underline" href={`/approvals/${context.unansweredCallId}`}>
+              See that call
+            </Link>
+          </span>
+        </p>
+      )}
+      <Facts>
+        <Fact name="Target" mono>
+          {approval.resource && <Revealed text={approval.resource} />}
+        </Fact>
+        <Fact name="Asked by">
+          <Revealed text={approval.requestedBy} /> through{" "}
+          {approval.source === "api" ? "the agent" : (SOURCES[approval.source] ?? approval.source)},{" "}
+          <Time at={approval.createdAt} />
+          {context.mayReadThread && !inThread && (
+            <>
+              {" · "}
+              <Link className="link" href={`/threads/${approval.threadId}#${approval.toolCallId}`}>
+                Open thread
+              </Link>
+            </>
+          )}
+        </Fact>
+        <Fact name="Why it asks">
+          {context.rules.length || !approval.rule ? <Rules rules={context.rules} /> : approval.rule}
+        </Fact>
+        <Fact name="Who decides">
+          {approval.terms.map((term) => (
+            <TermLine
+              key={`${term.approvers} ${term.quorum} ${term.selfApproval}`}
+              term={term}
+              requester={approval.requestedBy}
+            />
+          ))}
+        </Fact>
+        <Fact name="Its server says">
+          {context.description && (
+            <span className="line-clamp-3 text-muted" title={context.description}>
+              “{context.description}”
+            </span>
+          )}
+        </Fact>
+        <Fact name="Decisions">
+          {approval.decisions.length > 0 &&
+            approval.decisions.map((decision) => (
+              <p key={`${decision.approver} ${decision.at}`}>
+                <Revealed text={decision.approver} /> {DECIDED[decision.decision]}
+                {decision.inputHash && decision.inputHash !== approval.inputHash && " other arguments"},{" "}
+                <Time at={decision.at} />
+                {decision.reason && `: “${decision.reason}”`}
+              </p>
+            ))}
+        </Fact>
+      </Facts>
+    </>
+  );
+}
+
+function TermLine({ term, requester }: { term: Term; requester: string }) {
+  const named = term.approvers.map((one) => one.replace(/^user:/, "").replace(/^role:(.*)/, "anyone in $1"));
+  const anyone = term.selfApproval ? `Any approver, or ${requester}` : "Any approver";
+  const who = named.length ? named.join(", or ").replace(/^anyone/, "Anyone") : anyone;
+  return (
+    <p>
+      {who}
+      {!term.selfApproval && `, but not ${requester}`}
+      {term.quorum > 1 && (
+        <span className="ml-2 inline-flex items-center gap-1 whitespace-nowrap font-medium">
+          {Array.from({ length: Math.min(term.quorum, 8) }, (_, seat) => seat).map((seat) => (
+            <span
+              key={seat}
+              className={`h-1.5 w-4 rounded-full ${seat < term.approvedBy.length ? "bg-green" : "bg-edge"}`}
+            />
+          ))}
+          <span className="ml-1">
+            {term.approvedBy.length} of {term.quorum}
+          </span>
+        </span>
+      )}
+    </p>
+  );
+}

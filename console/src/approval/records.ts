@@ -1,0 +1,67 @@
+import { useQuery } from "@tanstack/react-query";
+import { Ban, CircleCheck, CircleX, Hand, TimerOff } from "lucide-react";
+import { use } from "react";
+import { useCaller } from "../api/caller";
+import { ApiContext, useGet } from "../api/hooks";
+import { type Page, route } from "../api/http";
+import type { Approval, ApprovalContext, Call } from "../api/types.gen";
+import type { Status } from "../ui/Badge";
+
+const PAGE_SIZE = 200;
+const MAX_PAGES = 5;
+/** `sayso mcp` is a process of its own, and no event tells of the approvals that it asks for. */
+const REREAD_MS = 15_000;
+
+export const APPROVAL_STATUSES: Record<Approval["status"], Status> = {
+  pending: { tone: "amber", icon: Hand, word: "Needs approval" },
+  approved: { tone: "green", icon: CircleCheck, word: "Approved" },
+  consumed: { tone: "green", icon: CircleCheck, word: "Approved" },
+  denied: { tone: "red", icon: CircleX, word: "Denied" },
+  expired: { tone: "neutral", icon: TimerOff, word: "Expired" },
+  revoked: { tone: "neutral", icon: Ban, word: "Revoked" },
+};
+
+export const SOURCES: Record<string, string> = {
+  api: "Agent",
+  mcp: "MCP client",
+  invoke: "/invoke",
+  run: "sayso run",
+};
+
+export function useApproval(id: string) {
+  const record = useGet<Approval>(route`/approvals/${id}`);
+  const context = useGet<ApprovalContext>(route`/approvals/${id}/context`);
+  const refetch = () => Promise.all([record.refetch(), context.refetch()]);
+  return { approval: record.data, context: context.data, error: record.error ?? context.error, refetch };
+}
+
+/** All that waits for a person, soonest expiry first. */
+export function useWaiting() {
+  const api = use(ApiContext);
+  const approvals = useQuery({
+    queryKey: ["approvals", "waiting"],
+    refetchInterval: REREAD_MS,
+    async queryFn() {
+      const items: Approval[] = [];
+      let cursor: string | null = "";
+      for (let pages = 0; cursor !== null && pages < MAX_PAGES; pages++) {
+        const page: Page<Approval> = await api("GET", "/approvals", {
+          query: { status: "pending", limit: PAGE_SIZE, cursor },
+        });
+        items.push(...page.items);
+        cursor = page.next;
+      }
+      return {
+        items: items.sort((a, b) => a.expiresAt.localeCompare(b.expiresAt)),
+        hasMore: cursor !== null,
+      };
+    },
+  });
+  const enabled = useCaller().has("user", "approver", "auditor");
+  const calls = useGet<Page<Call>>("/calls", {
+    query: { status: "outcome_unknown", limit: PAGE_SIZE },
+    enabled,
+  });
+  const unresolved = calls.data?.items ?? [];
+  return { approvals, unresolved, total: (approvals.data?.items.length ?? 0) + unresolved.length };
+}

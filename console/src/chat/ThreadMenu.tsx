@@ -1,0 +1,151 @@
+import {
+  Archive,
+  ArchiveRestore,
+  Ellipsis,
+  FileJson,
+  FileText,
+  Pencil,
+  Pin,
+  PinOff,
+  Trash2,
+} from "lucide-react";
+import { useState } from "react";
+import { toast } from "sonner";
+import { useLocation } from "wouter";
+import { useCommand } from "../api/hooks";
+import { route } from "../api/http";
+import { useThreadChange } from "../api/threads";
+import type { Thread } from "../api/types.gen";
+import { Button, IconButton } from "../ui/Button";
+import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
+import { Modal } from "../ui/Modal";
+import { ErrorNote } from "../ui/States";
+
+export function ThreadMenu({ thread, className }: { thread: Thread; className?: string }) {
+  const [dialog, setDialog] = useState<"rename" | "delete" | null>(null);
+  const change = useThreadChange(thread.id);
+  const download = useCommand(async (api, format: "md" | "json") =>
+    (await import("./exportThread")).exportThread(api, thread, format),
+  );
+  const failed = [change, download].find((command) => command.error);
+  const close = () => setDialog(null);
+
+  async function archive() {
+    await change.mutateAsync({ archived: true });
+    toast("Thread archived", {
+      action: { label: "Undo", onClick: () => change.mutate({ archived: false }) },
+    });
+  }
+
+  return (
+    <>
+      <Menu
+        trigger={
+          <IconButton
+            label={`Actions for ${thread.title || "this thread"}`}
+            icon={Ellipsis}
+            className={className}
+          />
+        }
+      >
+        <MenuItem icon={Pencil} onSelect={() => setDialog("rename")}>
+          Rename
+        </MenuItem>
+        <MenuItem
+          icon={thread.pinned ? PinOff : Pin}
+          onSelect={() => change.mutate({ pinned: !thread.pinned })}
+        >
+          {thread.pinned ? "Unpin" : "Pin"}
+        </MenuItem>
+        <MenuItem
+          icon={thread.archived ? ArchiveRestore : Archive}
+          onSelect={() => (thread.archived ? change.mutate({ archived: false }) : archive().catch(() => {}))}
+        >
+          {thread.archived ? "Unarchive" : "Archive"}
+        </MenuItem>
+        <MenuSeparator />
+        <MenuItem icon={FileText} onSelect={() => download.mutate("md")}>
+          Export as Markdown
+        </MenuItem>
+        <MenuItem icon={FileJson} onSelect={() => download.mutate("json")}>
+          Export as JSON
+        </MenuItem>
+        <MenuSeparator />
+        <MenuItem icon={Trash2} danger onSelect={() => setDialog("delete")}>
+          Delete
+        </MenuItem>
+      </Menu>
+      {dialog === "rename" && <Rename thread={thread} onClose={close} />}
+      {dialog === "delete" && <Delete thread={thread} onClose={close} />}
+      {failed && (
+        <Modal title="That did not work" onClose={failed.reset}>
+          <ErrorNote className="m-4" error={failed.error} />
+        </Modal>
+      )}
+    </>
+  );
+}
+
+export function Rename({ thread, onClose }: { thread: Thread; onClose: () => void }) {
+  const [title, setTitle] = useState(thread.title);
+  const change = useThreadChange(thread.id);
+  return (
+    <Modal title="Rename thread" onClose={onClose}>
+      <form
+        className="space-y-4 p-4"
+        onSubmit={(event) => {
+          event.preventDefault();
+          change.mutate({ title: title.trim() }, { onSuccess: onClose });
+        }}
+      >
+        <input
+          // biome-ignore lint/a11y/noAutofocus: the dialog is there for this field.
+          autoFocus
+          aria-label="Title"
+          className="field"
+          maxLength={200}
+          value={title}
+          onFocus={(event) => event.target.select()}
+          onChange={(event) => setTitle(event.target.value)}
+        />
+        <ErrorNote error={change.error} />
+        <div className="flex justify-end gap-2">
+          <Button onClick={onClose}>Cancel</Button>
+          <Button type="submit" look="primary" disabled={!title.trim()} busy={change.isPending}>
+            Save
+          </Button>
+        </div>
+      </form>
+    </Modal>
+  );
+}
+
+function Delete({ thread, onClose }: { thread: Thread; onClose: () => void }) {
+  const [place, navigate] = useLocation();
+  const remove = useCommand(async (api) => {
+    await api("DELETE", route`/threads/${thread.id}`);
+    if (place === `/threads/${thread.id}`) navigate("/");
+    toast("Thread deleted");
+  });
+  return (
+    <Modal title="Delete this thread?" onClose={onClose}>
+      <div className="space-y-4 p-4">
+        <p className="wrap-anywhere">
+          “{thread.title}” is erased with its messages and files, and any run in it is stopped. Its approvals
+          and activity stay on record.
+        </p>
+        <ErrorNote error={remove.error} />
+        <div className="flex justify-end gap-2">
+          <Button onClick={onClose}>Cancel</Button>
+          <Button
+            look="danger"
+            busy={remove.isPending}
+            onClick={() => remove.mutate(undefined, { onSuccess: onClose })}
+          >
+            Delete
+          </Button>
+        </div>
+      </div>
+    </Modal>
+  );
+}

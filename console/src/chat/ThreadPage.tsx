@@ -1,0 +1,102 @@
+import { Eye, SearchX } from "lucide-react";
+import { useEffect, useRef, useState, useSyncExternalStore } from "react";
+import { Link } from "wouter";
+import { useCaller } from "../api/caller";
+import { useThread, useThreadChange } from "../api/threads";
+import type { Thread } from "../api/types.gen";
+import { RunStatus } from "../elements/RunStatus";
+import type { ThreadStore } from "../live/threadStore";
+import { PageHeader } from "../shell/PageHeader";
+import { Badge } from "../ui/Badge";
+import { buttonLook } from "../ui/Button";
+import { KeptContext } from "../ui/hooks";
+import { Empty, ErrorNote, Skeleton } from "../ui/States";
+import { Composer, type ComposerControls } from "./Composer";
+import { Dock } from "./Dock";
+import { FileDrop } from "./FileDrop";
+import { Rename, ThreadMenu } from "./ThreadMenu";
+import { Transcript, type TranscriptControls } from "./Transcript";
+
+export function ThreadPage({ store }: { store: ThreadStore }) {
+  const state = useSyncExternalStore(store.subscribe, () => store.state);
+  const [thread, caller] = [useThread(store.id), useCaller()];
+  const [kept] = useState(() => new Map<string, unknown>());
+  const [isRenaming, setRenaming] = useState(false);
+  const [transcript, composer] = [useRef<TranscriptControls>(null), useRef<ComposerControls>(null)];
+  useReadReceipt(store.id, thread?.owner === caller.user ? thread : undefined);
+
+  if (state.status === "missing") {
+    return (
+      <>
+        <PageHeader title="Not found" />
+        <Empty
+          icon={SearchX}
+          action={
+            <Link href="/" className={buttonLook()}>
+              Back to the start
+            </Link>
+          }
+        >
+          This thread was deleted, or you may no longer read it.
+        </Empty>
+      </>
+    );
+  }
+  const isVisitor =
+    !!thread && !(caller.has("admin") || (thread.owner === caller.user && caller.has("user")));
+  return (
+    <KeptContext value={kept}>
+      <PageHeader
+        title={thread ? thread.title || "Untitled" : "Thread"}
+        onRename={thread && !isVisitor ? () => setRenaming(true) : undefined}
+      >
+        {thread?.archived && <Badge>Archived</Badge>}
+        {state.view.run && <RunStatus run={state.view.run} withTime />}
+        {thread && !isVisitor && <ThreadMenu thread={thread} />}
+      </PageHeader>
+      {thread && isRenaming && <Rename thread={thread} onClose={() => setRenaming(false)} />}
+      <FileDrop onFiles={(files) => composer.current?.attach(files)}>
+        {state.status === "ready" ? (
+          <Transcript ref={transcript} thread={state} loadEarlier={store.loadEarlier} />
+        ) : (
+          <div className="column flex-1 pt-4">
+            {state.error ? (
+              <ErrorNote error={state.error} onRetry={() => window.dispatchEvent(new Event("online"))} />
+            ) : (
+              <Skeleton lines={6} />
+            )}
+          </div>
+        )}
+        <div className="column pb-4 max-md:px-2 max-md:pb-2">
+          {isVisitor ? (
+            <p className="flex gap-2 rounded-md bg-tint px-3 py-2 text-muted">
+              <Eye className="mt-0.5" />
+              This thread is {thread.owner}'s. You can read it while it waits for your decision.
+            </p>
+          ) : (
+            <>
+              <Dock threadId={store.id} view={state.view} onShow={(key) => transcript.current?.show(key)} />
+              <Composer
+                ref={composer}
+                threadId={store.id}
+                view={state.view}
+                onSent={() => transcript.current?.showLatest()}
+              />
+            </>
+          )}
+        </div>
+      </FileDrop>
+    </KeptContext>
+  );
+}
+
+/** A thread counts as read once its owner has it in sight. */
+function useReadReceipt(id: string, own: Thread | undefined) {
+  const { mutate } = useThreadChange(id);
+  useEffect(() => {
+    const markRead = () => own?.unread && !document.hidden && mutate({ unread: false });
+    markRead();
+    document.addEventListener("visibilitychange", markRead);
+    return () => document.removeEventListener("visibilitychange", markRead);
+  }, [own, mutate]);
+}

@@ -1,0 +1,181 @@
+import { defaultRangeExtractor, useVirtualizer } from "@tanstack/react-virtual";
+import { ArrowDown } from "lucide-react";
+import {
+  type Ref,
+  useCallback,
+  useEffect,
+  useImperativeHandle,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
+import { useLocationProperty } from "wouter/use-browser-location";
+import type { ThreadState } from "../live/threadStore";
+import { type Row, rowHolds, rowsOf } from "../thread/rows";
+import { Button, Spinner } from "../ui/Button";
+import { ErrorNote } from "../ui/States";
+import { TranscriptRow } from "./TranscriptRow";
+
+const AT_END_PX = 48;
+const LOADS_EARLIER_WITHIN_ROWS = 10;
+
+export interface TranscriptControls {
+  show: (key: string) => void;
+  showLatest: () => void;
+}
+
+interface Props {
+  thread: ThreadState;
+  loadEarlier: () => void;
+  ref: Ref<TranscriptControls>;
+}
+
+export function Transcript({ thread: { view, before, error }, loadEarlier, ref }: Props) {
+  const rows = useMemo(() => rowsOf(view), [view]);
+  const scroller = useRef<HTMLDivElement>(null);
+  const [focusedKey, setFocusedKey] = useState<string | null>(null);
+  // What has the focus, or waits for a person, stays mounted however far it scrolls away.
+  const kept = rows
+    .flatMap((row, index) =>
+      row.key === focusedKey || (row.kind === "call" && row.state === "waiting") ? [index] : [],
+    )
+    .join();
+
+  const list = useVirtualizer({
+    count: rows.length,
+    getScrollElement: () => scroller.current,
+    getItemKey: useCallback((index: number) => rows[index]?.key ?? index, [rows]),
+    estimateSize: (index) => estimateOf(rows[index]),
+    rangeExtractor: useCallback(
+      (range: Parameters<typeof defaultRangeExtractor>[0]) =>
+        [...new Set([...defaultRangeExtractor(range), ...(kept ? kept.split(",").map(Number) : [])])].sort(
+          (a, b) => a - b,
+        ),
+      [kept],
+    ),
+    initialOffset: () => rows.reduce((sum, row) => sum + estimateOf(row), 0),
+    anchorTo: "end",
+    followOnAppend: true,
+    scrollEndThreshold: AT_END_PX,
+    paddingStart: 12,
+    paddingEnd: 20,
+    overscan: 4,
+    useFlushSync: false,
+  });
+
+  const isAtEnd = useFollowing(scroller);
+  const lastSeen = useRef<string | undefined>(undefined);
+  if (isAtEnd) lastSeen.current = view.items.at(-1)?.key;
+  const unseen = view.items
+    .slice(view.items.findLastIndex((item) => item.key === lastSeen.current) + 1 || view.items.length)
+    .filter((item) => item.kind !== "footer").length;
+
+  const isNearStart = (list.range?.startIndex ?? Number.POSITIVE_INFINITY) < LOADS_EARLIER_WITHIN_ROWS;
+  useEffect(() => {
+    if (isNearStart && before !== null) loadEarlier();
+  }, [isNearStart, before, loadEarlier]);
+
+  function show(key: string): boolean {
+    const index = rows.findIndex((row) => rowHolds(row, key));
+    if (index < 0) return false;
+    list.scrollToIndex(index, { align: "start" });
+    scroller.current
+      ?.querySelector<HTMLElement>(`[data-index="${index}"] [data-waiting]`)
+      ?.focus({ preventScroll: true });
+    return true;
+  }
+  const showLatest = () => list.scrollToEnd();
+  useImperativeHandle(ref, () => ({ show, showLatest }));
+
+  const linked = useLocationProperty(() => location.hash).slice(1);
+  const shownLink = useRef("");
+  useEffect(() => {
+    if (!linked || shownLink.current === linked) return;
+    if (show(linked) || before === null) shownLink.current = linked;
+    else if (!error) loadEarlier();
+  });
+
+  return (
+    <div className="relative flex min-h-0 flex-1 flex-col">
+      <section
+        ref={scroller}
+        tabIndex={0}
+        aria-label="Transcript"
+        className="min-h-0 flex-1 overflow-y-auto overflow-x-hidden -outline-offset-2 [overflow-anchor:none] md:[scrollbar-gutter:stable_both-edges]"
+      >
+        <div className="relative" style={{ height: list.getTotalSize() }}>
+          {list.getVirtualItems().map(({ key, index, start }) => (
+            // biome-ignore lint/a11y/noStaticElementInteractions: it only notes where the focus is.
+            <div
+              key={key}
+              ref={list.measureElement}
+              data-index={index}
+              className="column absolute inset-x-0"
+              style={{ top: start }}
+              onFocus={() => setFocusedKey(String(key))}
+            >
+              <TranscriptRow row={rows[index] as Row} isLast={index === rows.length - 1} />
+            </div>
+          ))}
+        </div>
+      </section>
+      {isNearStart && before !== null && (
+        <div className="column absolute inset-x-0 top-2 flex justify-center text-muted">
+          {error ? (
+            <ErrorNote error={error} onRetry={loadEarlier} />
+          ) : (
+            <span className="late">
+              <Spinner />
+            </span>
+          )}
+        </div>
+      )}
+      {!isAtEnd && (
+        <Button
+          small
+          icon={ArrowDown}
+          className="late absolute bottom-3 left-1/2 -translate-x-1/2 shadow-overlay max-md:hidden"
+          onClick={showLatest}
+        >
+          Jump to latest{unseen > 0 && ` (${unseen})`}
+        </Button>
+      )}
+    </div>
+  );
+}
+
+/** Whether the reader is at the end. If so they stay there, whatever grows or shrinks. */
+function useFollowing(scroller: React.RefObject<HTMLElement | null>): boolean {
+  const [isAtEnd, setAtEnd] = useState(true);
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element?.firstElementChild) return;
+    let [follows, lastTop] = [true, 0];
+    const stayAtEnd = () => {
+      if (follows) element.scrollTop = element.scrollHeight;
+      lastTop = element.scrollTop;
+    };
+    const onScroll = () => {
+      const isNearEnd = element.scrollHeight - element.scrollTop - element.clientHeight <= AT_END_PX;
+      // Only going up lets go. Content that grew since the last scroll is no reason to.
+      follows = isNearEnd || (follows && element.scrollTop >= lastTop);
+      lastTop = element.scrollTop;
+      setAtEnd(follows);
+    };
+    const sizes = new ResizeObserver(stayAtEnd);
+    sizes.observe(element);
+    sizes.observe(element.firstElementChild);
+    element.addEventListener("scroll", onScroll, { passive: true });
+    stayAtEnd();
+    return () => {
+      sizes.disconnect();
+      element.removeEventListener("scroll", onScroll);
+    };
+  }, [scroller]);
+  return isAtEnd;
+}
+
+function estimateOf(row: Row | undefined): number {
+  return row?.kind === "message" ? 44 + 22 * Math.ceil(row.text.length / 100) : 28;
+}

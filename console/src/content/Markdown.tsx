@@ -1,0 +1,103 @@
+/** A model's text. Tags show as text, and nothing in it makes the browser fetch anything. */
+
+import { Image, Square, SquareCheck } from "lucide-react";
+import { type ComponentProps, createContext, memo, type ReactNode, use } from "react";
+import ReactMarkdown, { type Components, type ExtraProps } from "react-markdown";
+import remarkGfm from "remark-gfm";
+import remend from "remend";
+import { blocksOf } from "./blocks";
+import { CodeBlock } from "./CodeBlock";
+import { Revealed } from "./Revealed";
+
+const SAFE_PROTOCOLS = ["http:", "https:", "mailto:"];
+const PLUGINS = [remarkGfm];
+const IsGrowingContext = createContext(false);
+/** Some Markdown takes time by the square of its length, and would freeze the page. */
+const MAX_PARSED_CHARS = 20_000;
+
+/** The host comes from the parsed address, so a lookalike shows as punycode. */
+function Link({ href = "", children }: { href?: string; children?: ReactNode }) {
+  const url = URL.canParse(href) ? new URL(href) : null;
+  if (!url || !SAFE_PROTOCOLS.includes(url.protocol)) return <span>{children}</span>;
+  const destination = url.host || url.pathname;
+  const isSpeltOut =
+    typeof children === "string" && !url.username && [url.href, url.origin, destination].includes(children);
+  return (
+    <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer" className="link">
+      {children}
+      {!isSpeltOut && <bdi className="ml-1 inline-block text-muted text-xs">({destination})</bdi>}
+    </a>
+  );
+}
+
+function ImagePlaceholder({ src, alt }: ComponentProps<"img">) {
+  return (
+    <span className="my-1 inline-flex max-w-full items-start gap-2 rounded-md border border-dashed px-2 py-1.5 align-top text-muted text-sm">
+      <Image className="mt-0.5" />
+      <span className="min-w-0">
+        Image not loaded{alt && `: ${alt}`}
+        <span className="mono block">
+          <Revealed text={String(src ?? "")} />
+        </span>
+      </span>
+    </span>
+  );
+}
+
+function Fence({ node }: ExtraProps) {
+  const code = node?.children.find((child) => child.type === "element");
+  const text = code?.children.map((child) => (child.type === "text" ? child.value : "")).join("") ?? "";
+  const language = /language-(\S+)/.exec(String(code?.properties.className ?? ""))?.[1];
+  return <CodeBlock code={text.replace(/\n$/, "")} language={language} isGrowing={use(IsGrowingContext)} />;
+}
+
+const COMPONENTS: Components = {
+  a: Link,
+  img: ImagePlaceholder,
+  pre: Fence,
+  input: ({ checked }: ComponentProps<"input">) =>
+    checked ? (
+      <SquareCheck role="img" aria-hidden={false} aria-label="Done" className="inline" />
+    ) : (
+      <Square role="img" aria-hidden={false} aria-label="To do" className="inline" />
+    ),
+  table: ({ children }: ComponentProps<"table">) => (
+    <div tabIndex={0} className="block-element overflow-x-auto">
+      <table>{children}</table>
+    </div>
+  ),
+};
+
+/** No plugin reads HTML, so a tag stays text. Addresses go to `Link` and the placeholder as they were written. */
+const Block = memo(function Block({ text, isGrowing }: { text: string; isGrowing: boolean }) {
+  return (
+    <IsGrowingContext value={isGrowing}>
+      <ReactMarkdown components={COMPONENTS} remarkPlugins={PLUGINS} urlTransform={String}>
+        {isGrowing ? remend(text) : text}
+      </ReactMarkdown>
+    </IsGrowingContext>
+  );
+});
+
+export const Markdown = memo(function Markdown({
+  text,
+  isStreaming,
+}: {
+  text: string;
+  isStreaming: boolean;
+}) {
+  const blocks = blocksOf(text);
+  return (
+    <div className="prose">
+      {blocks.map((block, index) =>
+        block.length > MAX_PARSED_CHARS && !block.startsWith("```") ? (
+          <p key={index} className="whitespace-pre-wrap">
+            {block}
+          </p>
+        ) : (
+          <Block key={index} text={block} isGrowing={isStreaming && index === blocks.length - 1} />
+        ),
+      )}
+    </div>
+  );
+});

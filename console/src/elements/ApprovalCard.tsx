@@ -1,0 +1,154 @@
+/** All that it shows comes from the server's record, and nothing from the model's account of the call. */
+
+import { useQueryClient } from "@tanstack/react-query";
+import { type KeyboardEvent, useRef } from "react";
+import { useCommand } from "../api/hooks";
+import { route } from "../api/http";
+import type { Approval, ApprovalContext } from "../api/types.gen";
+import { ApprovalFacts } from "../approval/ApprovalFacts";
+import { Arguments } from "../approval/Arguments";
+import { type DecisionControls, DecisionForm, type Mode } from "../approval/DecisionForm";
+import { moveFocusOn } from "../approval/focus";
+import { APPROVAL_STATUSES, useApproval } from "../approval/records";
+import { targetOf } from "../approval/schema";
+import { Revealed, revealed } from "../content/Revealed";
+import { Badge, StatusLabel } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { Time } from "../ui/Facts";
+import { classes, inWords, span } from "../ui/format";
+import { useNow } from "../ui/hooks";
+import { hasMod, singleKey } from "../ui/keyboard";
+import { ErrorNote, Pending } from "../ui/States";
+
+const FORM_KEYS: Record<string, Mode> = { e: "edit", d: "deny", a: "grant" };
+
+export function ApprovalCard({ id, inThread }: { id: string; inThread?: boolean }) {
+  const { approval, context, ...reading } = useApproval(id);
+  const card = useRef<HTMLElement>(null);
+  const controls = useRef<DecisionControls>(null);
+  if (!(approval && context)) {
+    return (
+      <div className="min-h-40 rounded-md border">
+        <Pending of={reading} />
+      </div>
+    );
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    const form = FORM_KEYS[singleKey(event) ?? ""];
+    if (event.key === "Enter" && hasMod(event) && !event.repeat) controls.current?.submit();
+    else if (form) controls.current?.open(form);
+    else if (!(event.key === "Escape" && controls.current?.close())) return;
+    event.preventDefault();
+  }
+
+  const isPending = approval.status === "pending";
+  return (
+    <section
+      ref={card}
+      tabIndex={-1}
+      aria-label={`Approval of ${revealed(approval.tool)}`}
+      data-element="ApprovalCard"
+      data-waiting={isPending ? "" : undefined}
+      onKeyDown={onKeyDown}
+      className={classes(
+        "scroll-my-4 rounded-md border bg-page",
+        isPending && "border-amber-line ring-1 ring-amber-line",
+      )}
+    >
+      <Headline approval={approval} context={context} />
+      <div className="space-y-3 px-4 pt-2 pb-4">
+        <Arguments
+          args={approval.args}
+          schema={context.inputSchema}
+          title={approval.originalArgs ? "Arguments, as edited" : undefined}
+        />
+        {approval.originalArgs != null && (
+          <Arguments
+            args={approval.originalArgs}
+            schema={context.inputSchema}
+            title="What the agent asked for"
+          />
+        )}
+        <ApprovalFacts approval={approval} context={context} inThread={inThread} />
+      </div>
+      {isPending && (
+        <DecisionForm
+          key={approval.inputHash}
+          ref={controls}
+          approval={approval}
+          context={context}
+          onDecided={() => moveFocusOn(card.current)}
+          onClosed={() => card.current?.focus()}
+        />
+      )}
+      {approval.status === "approved" && context.mayDeny && <Revoke id={id} />}
+    </section>
+  );
+}
+
+function Headline({ approval, context }: { approval: Approval; context: ApprovalContext }) {
+  const isPending = approval.status === "pending";
+  const target = approval.resource?.startsWith("input:")
+    ? null
+    : (approval.resource ?? targetOf(approval.args, context.inputSchema));
+  const { destructiveHint, openWorldHint } = context.hints;
+  return (
+    <div
+      className={classes(
+        "rounded-t-md border-b px-4 py-3",
+        isPending ? "border-amber-line/40 bg-amber-soft" : "bg-side",
+      )}
+    >
+      <div className="flex flex-wrap items-center justify-between gap-x-4 font-medium text-xs">
+        <StatusLabel {...APPROVAL_STATUSES[approval.status]} />
+        {isPending && <Expiry at={approval.expiresAt} />}
+      </div>
+      <h2 className="wrap-anywhere mt-1.5 font-semibold text-[0.9375rem] leading-6">
+        <Revealed text={inWords(approval.tool)} />{" "}
+        {target && (
+          <span className="font-medium font-mono text-base">
+            <Revealed text={target} />
+          </span>
+        )}
+      </h2>
+      <p className="wrap-anywhere flex flex-wrap items-center gap-x-2 gap-y-1 text-muted">
+        <span>
+          <span className="mono">
+            <Revealed text={approval.tool} />
+          </span>{" "}
+          on {approval.server}
+        </span>
+        {destructiveHint === true && <Badge tone="red">Destructive, says its server</Badge>}
+        {openWorldHint === true && <Badge>Uses the network, says its server</Badge>}
+      </p>
+    </div>
+  );
+}
+
+function Expiry({ at }: { at: string }) {
+  const left = Date.parse(at) - useNow();
+  return (
+    <span className={left < 60_000 ? "text-red" : "font-normal text-muted"}>
+      <Time at={at}>{left > 0 ? `Denied in ${span(left)} if nobody answers` : "Expired"}</Time>
+    </span>
+  );
+}
+
+function Revoke({ id }: { id: string }) {
+  const cache = useQueryClient();
+  const revoke = useCommand((api) =>
+    api("POST", route`/approvals/${id}/revoke`).finally(() =>
+      cache.invalidateQueries({ queryKey: ["approvals", id] }),
+    ),
+  );
+  return (
+    <div className="flex flex-wrap items-center gap-3 border-t px-4 py-3">
+      <Button busy={revoke.isPending} onClick={() => revoke.mutate()}>
+        Revoke
+      </Button>
+      <span className="text-muted">The call has not started yet.</span>
+      <ErrorNote error={revoke.error} className="basis-full" />
+    </div>
+  );
+}

@@ -1,0 +1,51 @@
+import { Download, FileText } from "lucide-react";
+import { useState } from "react";
+import { apiUrl, route } from "../api/http";
+import type { FilePart } from "../api/types.gen";
+import { Revealed, revealed } from "../content/Revealed";
+import { buttonLook } from "../ui/Button";
+import { Modal } from "../ui/Modal";
+
+export function Attachment({ file: { fileId, filename, mediaType } }: { file: FilePart }) {
+  const [isEnlarged, setEnlarged] = useState(false);
+  const name = filename || mediaType;
+  const download = fileId && apiUrl(route`/files/${fileId}`);
+  if (!(fileId && mediaType.startsWith("image/"))) {
+    return (
+      <a
+        data-element="Attachment"
+        href={download}
+        className="flex h-8 max-w-full items-center gap-2 rounded-md border bg-page px-2 max-md:h-11"
+      >
+        <FileText className="text-muted" />
+        <span className="truncate">
+          <Revealed text={name} />
+        </span>
+      </a>
+    );
+  }
+  const source = apiUrl(route`/images/${fileId}`);
+  return (
+    <>
+      <button
+        type="button"
+        data-element="Attachment"
+        className="overflow-hidden rounded-md border bg-page"
+        onClick={() => setEnlarged(true)}
+      >
+        <img src={source} alt={name} className="h-28 w-40 object-cover" />
+      </button>
+      {isEnlarged && (
+        <Modal title={revealed(name)} place="wide" onClose={() => setEnlarged(false)}>
+          <img src={source} alt={name} className="min-h-0 object-contain p-4" />
+          <div className="border-t px-4 py-3">
+            <a href={download} className={buttonLook()}>
+              <Download />
+              Download
+            </a>
+          </div>
+        </Modal>
+      )}
+    </>
+  );
+}

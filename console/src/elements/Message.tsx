@@ -1,0 +1,71 @@
+import { CornerDownRight, Link2 } from "lucide-react";
+import { Markdown } from "../content/Markdown";
+import type { MessageItem } from "../thread/view";
+import { CopyButton } from "../ui/CopyButton";
+import { Time } from "../ui/Facts";
+import { Attachment } from "./Attachment";
+import { Reasoning } from "./Reasoning";
+
+const ORIGINS: Record<string, string> = { steer: "Steered", repair: "Sayso asked for a valid answer" };
+
+export function Message({ message }: { message: MessageItem }) {
+  const isUser = message.role === "user";
+  return (
+    <article
+      id={message.key}
+      data-element="Message"
+      aria-label={isUser ? "User message" : "Agent message"}
+      className="group relative"
+    >
+      {isUser ? <UserText message={message} /> : <AgentText message={message} />}
+      {message.text && message.state !== "streaming" && (
+        <div className="pointer-events-none absolute right-1.5 bottom-1.5 flex group-hover:pointer-events-auto items-center rounded-md border bg-page pl-2 text-muted text-xs opacity-0 focus-within:opacity-100 group-hover:opacity-100 max-md:hidden">
+          <span className="mr-1">
+            <Time at={message.at} />
+          </span>
+          <CopyButton text={message.text} label="Copy message" />
+          <CopyButton
+            text={`${location.origin}${location.pathname}#${message.key}`}
+            label="Copy link"
+            icon={Link2}
+          />
+        </div>
+      )}
+    </article>
+  );
+}
+
+function UserText({ message }: { message: MessageItem }) {
+  return (
+    <div className="space-y-2 rounded-md bg-tint px-3.5 py-2.5">
+      {ORIGINS[message.origin] && (
+        <p className="caption flex items-center gap-1.5">
+          <CornerDownRight />
+          {ORIGINS[message.origin]}
+        </p>
+      )}
+      {message.text && (
+        <p dir="auto" className="wrap-anywhere whitespace-pre-wrap text-base">
+          {message.text}
+        </p>
+      )}
+      {message.files.length > 0 && (
+        <div className="flex flex-wrap items-end gap-2">
+          {message.files.map((file) => (
+            <Attachment key={file.fileId ?? file.filename} file={file} />
+          ))}
+        </div>
+      )}
+    </div>
+  );
+}
+
+function AgentText({ message }: { message: MessageItem }) {
+  return (
+    <div className="space-y-1">
+      {message.reasoning && <Reasoning message={message} />}
+      {message.text && <Markdown text={message.text} isStreaming={message.state === "streaming"} />}
+      {message.state === "partial" && <p className="text-muted text-xs">This reply is unfinished.</p>}
+    </div>
+  );
+}

@@ -1,0 +1,25 @@
+import { Hand } from "lucide-react";
+import type { ActiveRun } from "../thread/view";
+import { StatusLabel } from "../ui/Badge";
+import { Spinner } from "../ui/Button";
+import { span } from "../ui/format";
+import { useNow } from "../ui/hooks";
+
+export const NEEDS_YOU = { tone: "amber", icon: Hand, word: "Needs you" } as const;
+
+export function RunStatus({ run, withTime }: { run: ActiveRun; withTime?: boolean }) {
+  const startedAt = withTime && !run.waitsFor && run.startedAt;
+  const now = useNow(!!startedAt);
+  return (
+    <p data-element="RunStatus" className="flex h-7 shrink-0 items-center gap-2 text-muted">
+      {run.waitsFor ? (
+        <StatusLabel {...NEEDS_YOU} />
+      ) : (
+        <>
+          <Spinner />
+          Working{startedAt && `, ${span(now - Date.parse(startedAt))}`}
+        </>
+      )}
+    </p>
+  );
+}

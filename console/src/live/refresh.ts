@@ -1,0 +1,35 @@
+import type { QueryClient } from "@tanstack/react-query";
+import type { ServerEvent } from "../api/types.gen";
+
+const LISTS_OF = { server: ["servers", "tools"], grant: ["grants"], call: ["calls"] };
+
+/** Reads again whatever an event has made stale. */
+export function refreshAfter(event: ServerEvent, cache: QueryClient): void {
+  for (const queryKey of staleAfter(event)) void cache.invalidateQueries({ queryKey });
+}
+
+function staleAfter(event: ServerEvent): string[][] {
+  switch (event.type) {
+    case "tool_approval_requested":
+    case "tool_approval_resolved":
+      return [
+        ["approvals", "waiting"],
+        ["approvals", "pages"],
+        ["approvals", event.approvalId],
+      ];
+    case "tool_started":
+      return [["approvals", event.allowedBy]];
+    case "thread_updated":
+      return [
+        ["threads", "pages"],
+        ["threads", event.threadId],
+      ];
+    case "model_changed":
+    case "usage_updated":
+      return [["threads", event.threadId ?? "", ...(event.type === "usage_updated" ? ["usage"] : [])]];
+    case "resource_updated":
+      return (LISTS_OF[event.kind] ?? []).map((list) => [list]);
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,83 @@
+/** The tab's one event stream. It follows the open thread, and all that concerns the caller elsewhere. */
+
+import { useQueryClient } from "@tanstack/react-query";
+import { createContext, useEffect, useState } from "react";
+import { ApiError, isOutdated, readEvents } from "../api/http";
+import type { ServerEvent } from "../api/types.gen";
+import { tellAbout } from "./attention";
+import { refreshAfter } from "./refresh";
+import type { ThreadStore } from "./threadStore";
+
+const FIRST_WAIT_MS = 500;
+const LONGEST_WAIT_MS = 15_000;
+
+export const OnlineContext = createContext(true);
+
+export function useLiveStream(thread: ThreadStore | null): { isOnline: boolean; isOutdated: boolean } {
+  const cache = useQueryClient();
+  const [isOnline, setOnline] = useState(true);
+  const [hasNewBuild, setHasNewBuild] = useState(false);
+
+  useEffect(() => {
+    const closing = new AbortController();
+    let followed = thread;
+    let failures = 0;
+
+    function onOpen() {
+      if (failures) void isOutdated().then(setHasNewBuild);
+      // Whatever changed while nobody was listening was announced to nobody.
+      void cache.invalidateQueries({ predicate: ({ queryKey }) => failures > 0 || isLive(queryKey[0]) });
+      failures = 0;
+      setOnline(true);
+    }
+
+    function onEvent(event: ServerEvent) {
+      if (followed && "threadId" in event && event.threadId === followed.id) {
+        if (event.type === "thread_updated" && event.change === "deleted")
+          followed.set({ status: "missing" });
+        else followed.receive(event);
+      }
+      refreshAfter(event, cache);
+      tellAbout(event, followed?.id);
+    }
+
+    async function listen() {
+      while (!closing.signal.aborted) {
+        try {
+          const after = await followed?.resumePoint();
+          await readEvents({ threadId: followed?.id, after }, closing.signal, onOpen, onEvent);
+        } catch (error) {
+          if (closing.signal.aborted) return;
+          if (followed && error instanceof ApiError && error.status === 404) {
+            followed.set({ status: "missing" });
+            followed = null;
+            continue;
+          }
+          if (followed?.state.status === "loading") followed.set({ error: error as Error });
+        }
+        setOnline(false);
+        await pause(Math.min(FIRST_WAIT_MS * 2 ** failures++, LONGEST_WAIT_MS), closing.signal);
+      }
+    }
+
+    void listen();
+    return () => closing.abort();
+  }, [thread, cache]);
+
+  return { isOnline, isOutdated: hasNewBuild };
+}
+
+function isLive(list: unknown): boolean {
+  return list !== "me" && list !== "agent" && list !== "event-types" && list !== "activity";
+}
+
+/** With jitter, and cut short when the tab gets the focus or the network returns. */
+function pause(ms: number, closing: AbortSignal): Promise<void> {
+  const over = new AbortController();
+  return new Promise<void>((resolve) => {
+    setTimeout(resolve, ms * (0.75 + Math.random() / 4));
+    for (const name of ["focus", "online"])
+      window.addEventListener(name, () => resolve(), { signal: over.signal });
+    closing.addEventListener("abort", () => resolve(), { signal: over.signal });
+  }).finally(() => over.abort());
+}

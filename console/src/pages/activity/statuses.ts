@@ -1,0 +1,47 @@
+import { Ban, CircleCheck, CircleX, Dot, Hand, TriangleAlert } from "lucide-react";
+import type { Activity } from "../../api/types.gen";
+import type { Status } from "../../ui/Badge";
+import { inWords } from "../../ui/format";
+
+export const TYPES: Record<Activity["type"], string> = {
+  tool_call: "Tool call",
+  policy_decision: "Policy",
+  approval: "Approval",
+  server: "Server",
+  auth: "Credential",
+};
+
+export const STATUSES: Record<Activity["type"], string[]> = {
+  tool_call: ["succeeded", "error", "denied", "outcome_unknown", "happened", "did_not_happen"],
+  policy_decision: ["denied", "warning", "blocked"],
+  approval: [
+    "pending",
+    "voted",
+    "edited",
+    "approved",
+    "consumed",
+    "denied",
+    "expired",
+    "revoked",
+    "granted",
+    "grant_revoked",
+  ],
+  server: ["connected", "disconnected", "unavailable", "tool_changed", "tool_accepted"],
+  auth: ["refused"],
+};
+
+const LOOKS: [Omit<Status, "word">, string[]][] = [
+  [
+    { tone: "green", icon: CircleCheck },
+    ["succeeded", "approved", "connected", "happened", "granted", "tool_accepted"],
+  ],
+  [{ tone: "red", icon: Ban }, ["denied", "blocked", "refused"]],
+  [{ tone: "red", icon: CircleX }, ["error", "disconnected", "unavailable"]],
+  [{ tone: "amber", icon: TriangleAlert }, ["warning", "outcome_unknown", "tool_changed"]],
+  [{ tone: "amber", icon: Hand }, ["pending"]],
+];
+
+export function statusOf(status: string): Status {
+  const look = LOOKS.find(([, statuses]) => statuses.includes(status))?.[0];
+  return { tone: "neutral", icon: Dot, ...look, word: inWords(status) };
+}

@@ -1,0 +1,73 @@
+/** Plays a sample through the reducer and the components that the chat itself uses. */
+
+import { QueryClientProvider } from "@tanstack/react-query";
+import { useEffect, useRef, useState } from "react";
+import { Router } from "wouter";
+import { memoryLocation } from "wouter/memory-location";
+import { ApiContext, createQueryClient, useGet } from "../../api/hooks";
+import type { Page } from "../../api/http";
+import type { Server, ServerEvent } from "../../api/types.gen";
+import { Dock } from "../../chat/Dock";
+import { ThreadModel } from "../../chat/ThreadModel";
+import { TranscriptRow } from "../../chat/TranscriptRow";
+import { ContextMeter } from "../../elements/ContextMeter";
+import { ThreadList } from "../../elements/ThreadList";
+import { refreshAfter } from "../../live/refresh";
+import { reduce } from "../../thread/reducer";
+import { rowsOf } from "../../thread/rows";
+import { EMPTY_VIEW } from "../../thread/view";
+import { ServerHeading } from "../tools/ServerHeading";
+import { standInFor, THREAD } from "./standIns";
+
+const PACE_MS = 450;
+const nowhere = memoryLocation({ static: true });
+
+export function SamplePlayer({ events, isPaced }: { events: ServerEvent[]; isPaced: boolean }) {
+  const [count, setCount] = useState(isPaced ? 0 : events.length);
+  const played = useRef(events);
+  played.current = events.slice(0, count);
+  const [{ cache, api }] = useState(() => ({
+    cache: createQueryClient(),
+    api: standInFor(() => played.current),
+  }));
+
+  useEffect(() => {
+    const latest = events[count - 1];
+    if (latest) refreshAfter(latest, cache);
+    if (count >= events.length) return;
+    const timer = setTimeout(() => setCount(count + 1), PACE_MS);
+    return () => clearTimeout(timer);
+  }, [count, events, cache]);
+
+  const view = reduce(EMPTY_VIEW, played.current);
+  const has = (type: ServerEvent["type"]) => events.some((event) => event.type === type);
+  const rows = rowsOf(has("run_started") ? view : { ...view, run: undefined });
+  return (
+    <QueryClientProvider client={cache}>
+      <ApiContext value={api}>
+        <Router hook={nowhere.hook} base="">
+          {rows.map((row, index) => (
+            <TranscriptRow key={row.key} row={row} isLast={index === rows.length - 1} />
+          ))}
+          {!has("tool_approval_requested") && <Dock threadId={THREAD} view={view} onShow={() => {}} />}
+          <div className="flex empty:hidden">
+            {has("model_changed") && <ThreadModel threadId={THREAD} />}
+            {view.context && <ContextMeter usage={view.context} isRunning={false} />}
+          </div>
+          {has("thread_updated") && (
+            <div className="flex h-20 w-64 max-w-full flex-col rounded-md border bg-side">
+              <ThreadList />
+            </div>
+          )}
+          {has("resource_updated") && <Servers />}
+        </Router>
+      </ApiContext>
+    </QueryClientProvider>
+  );
+}
+
+function Servers() {
+  return useGet<Page<Server>>("/servers").data?.items.map((server) => (
+    <ServerHeading key={server.name} name={server.name} server={server} />
+  ));
+}

@@ -1,0 +1,58 @@
+import { useState } from "react";
+import { toast } from "sonner";
+import { useCommand } from "../../api/hooks";
+import { route } from "../../api/http";
+import type { Approval } from "../../api/types.gen";
+import { Button } from "../../ui/Button";
+import { count } from "../../ui/format";
+import { Modal } from "../../ui/Modal";
+import { ErrorNote } from "../../ui/States";
+
+/** There is no bulk approve: a yes is for one call that somebody has read. */
+export function BulkDeny({ approvals, onDone }: { approvals: Approval[]; onDone: () => void }) {
+  const [reason, setReason] = useState<string | null>(null);
+  const deny = useCommand(async (api) => {
+    const failures: Error[] = [];
+    for (const { id, inputHash } of approvals) {
+      await api("POST", route`/approvals/${id}/decision`, {
+        body: { decision: "deny", inputHash, reason: reason?.trim() || null },
+      }).catch((error: Error) => failures.push(error));
+    }
+    if (failures[0])
+      throw new Error(`${count(failures.length, "call")} could not be denied. ${failures[0].message}`);
+    toast(`Denied ${count(approvals.length, "call")}`);
+    onDone();
+  });
+  return (
+    <>
+      <span className="flex-1">{approvals.length} selected</span>
+      <Button look="quiet" onClick={onDone}>
+        Clear
+      </Button>
+      <Button onClick={() => setReason("")}>Deny selected</Button>
+      {reason !== null && (
+        <Modal title={`Deny ${count(approvals.length, "call")}?`} onClose={() => setReason(null)}>
+          <div className="space-y-4 p-4">
+            <label className="block space-y-1">
+              <span className="caption">Reason (optional). Each agent reads it.</span>
+              <textarea
+                className="field block"
+                rows={2}
+                maxLength={2000}
+                value={reason}
+                onChange={(event) => setReason(event.target.value)}
+              />
+            </label>
+            <ErrorNote error={deny.error} />
+            <div className="flex justify-end gap-2">
+              <Button onClick={() => setReason(null)}>Cancel</Button>
+              <Button look="danger" busy={deny.isPending} onClick={() => deny.mutate()}>
+                Deny all
+              </Button>
+            </div>
+          </div>
+        </Modal>
+      )}
+    </>
+  );
+}

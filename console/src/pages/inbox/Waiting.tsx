@@ -1,0 +1,184 @@
+import { CircleCheck, Inbox, SearchX } from "lucide-react";
+import { useEffect, useState } from "react";
+import { Link, useLocation } from "wouter";
+import { useCanChat } from "../../api/caller";
+import { usePages } from "../../api/hooks";
+import type { Approval, Call, Thread } from "../../api/types.gen";
+import { SOURCES, useWaiting } from "../../approval/records";
+import { ApprovalCard } from "../../elements/ApprovalCard";
+import { OUTCOME_UNKNOWN, UnresolvedCall } from "../../elements/UnresolvedCall";
+import { StatusLabel } from "../../ui/Badge";
+import { Button, buttonLook } from "../../ui/Button";
+import { Time } from "../../ui/Facts";
+import { FilterSelect } from "../../ui/FilterSelect";
+import { span } from "../../ui/format";
+import { useFilters, useNow } from "../../ui/hooks";
+import { SplitView } from "../../ui/SplitView";
+import { Empty, Pending } from "../../ui/States";
+import { VirtualList } from "../../ui/VirtualList";
+import { BulkDeny } from "./BulkDeny";
+import { Entry } from "./Entry";
+
+const SOON_MS = 5 * 60_000;
+
+export function Waiting({ selected }: { selected?: string }) {
+  const { approvals, unresolved } = useWaiting();
+  const { values, set, clear, suffix } = useFilters("source", "tool", "thread");
+  const [, navigate] = useLocation();
+  const [ticked, setTicked] = useState<string[]>([]);
+  const threads = usePages<Thread>("/threads", {
+    query: { order: "active", archived: false, pinned: false },
+    enabled: !!useCanChat(),
+  });
+
+  const all: (Approval | Call)[] = [...(approvals.data?.items ?? []), ...unresolved];
+  const fits = (wanted: string, actual: string | null) => !wanted || wanted === actual;
+  const shown = all.filter(
+    (one) =>
+      fits(values.source, one.source) && fits(values.tool, one.tool) && fits(values.thread, one.threadId),
+  );
+  const next = shown.find((one) => one.id !== selected);
+  // A card stays until the person leaves it. Another must never slide in under their pointer.
+  useEffect(() => {
+    if (!selected && next && matchMedia("(width >= 68rem)").matches)
+      navigate(`/approvals/${next.id}${suffix}`, { replace: true });
+  }, [selected, next, suffix, navigate]);
+
+  if (!approvals.data) return <Pending of={approvals} />;
+  if (!all.length && !selected) {
+    return (
+      <Empty
+        icon={Inbox}
+        action={
+          <Link href="/approvals?tab=history" className={buttonLook()}>
+            See past decisions
+          </Link>
+        }
+      >
+        Nothing waits for you.
+      </Empty>
+    );
+  }
+
+  const titleOf = (id: string) =>
+    threads.items?.find((thread) => thread.id === id)?.title ?? `Thread …${id.slice(-6)}`;
+  const chosen = shown.filter((one) => ticked.includes(one.id)).map((one) => one.id);
+  const tick = (id: string) =>
+    setTicked(chosen.includes(id) ? chosen.filter((one) => one !== id) : [...chosen, id]);
+  const list = (
+    <>
+      <div className="flex min-h-12 shrink-0 items-center gap-2 border-b px-4 py-2">
+        {chosen.length ? (
+          <BulkDeny
+            approvals={approvals.data.items.filter(({ id }) => chosen.includes(id))}
+            onDone={() => setTicked([])}
+          />
+        ) : (
+          <>
+            <FilterSelect
+              label="Source"
+              value={values.source}
+              options={Object.entries(SOURCES)}
+              onChange={(source) => set({ source })}
+            />
+            <FilterSelect
+              label="Tool"
+              value={values.tool}
+              options={all.map((one) => one.tool)}
+              onChange={(tool) => set({ tool })}
+            />
+            <FilterSelect
+              label="Thread"
+              value={values.thread}
+              options={all.flatMap(({ threadId }) =>
+                threadId ? [[threadId, titleOf(threadId)] as const] : [],
+              )}
+              onChange={(thread) => set({ thread })}
+            />
+          </>
+        )}
+      </div>
+      {approvals.data.hasMore && (
+        <p className="border-b px-4 py-2 text-muted">
+          Only the newest {approvals.data.items.length} are listed.
+        </p>
+      )}
+      {shown.length ? (
+        <VirtualList label="Waiting for a decision" items={shown} keyOf={(one) => one.id} rowHeight={59}>
+          {(record) => {
+            const entry = {
+              record,
+              href: `/approvals/${record.id}${suffix}`,
+              isSelected: record.id === selected,
+            };
+            if (!("expiresAt" in record))
+              return (
+                <Entry
+                  {...entry}
+                  state={<StatusLabel {...OUTCOME_UNKNOWN} />}
+                  note={<Time at={record.startedAt} />}
+                  checkbox={<span className="w-11 shrink-0" />}
+                />
+              );
+            const quorum = record.terms.find((term) => term.quorum > 1);
+            const checkbox = (
+              <label className="flex w-11 shrink-0 justify-center pt-3">
+                <input
+                  type="checkbox"
+                  aria-label={`Select ${record.tool}`}
+                  checked={chosen.includes(record.id)}
+                  onChange={() => tick(record.id)}
+                />
+              </label>
+            );
+            return (
+              <Entry
+                {...entry}
+                state={<TimeLeft until={record.expiresAt} />}
+                note={quorum && `${quorum.approvedBy.length} of ${quorum.quorum} approved`}
+                checkbox={checkbox}
+              />
+            );
+          }}
+        </VirtualList>
+      ) : all.length ? (
+        <Empty icon={SearchX} action={<Button onClick={clear}>Clear filters</Button>}>
+          Nothing matches these filters.
+        </Empty>
+      ) : (
+        <Empty icon={Inbox}>Nothing else waits for you.</Empty>
+      )}
+    </>
+  );
+
+  const call = unresolved.find((one) => one.id === selected);
+  return (
+    <SplitView list={list} isChosen={!!selected} back={`/approvals${suffix}`}>
+      {call ? (
+        <UnresolvedCall key={call.id} id={call.id} tool={call.tool} args={call.args} />
+      ) : selected?.startsWith("call_") ? (
+        <Empty icon={CircleCheck}>This call's outcome is no longer open. Activity has what was found.</Empty>
+      ) : (
+        selected && <ApprovalCard key={selected} id={selected} />
+      )}
+      {next && selected && !all.some((one) => one.id === selected) && (
+        <Link
+          href={`/approvals/${next.id}${suffix}`}
+          data-waiting=""
+          className={`${buttonLook()} mt-4 self-start max-md:self-stretch`}
+        >
+          Next that waits
+        </Link>
+      )}
+    </SplitView>
+  );
+}
+
+function TimeLeft({ until }: { until: string }) {
+  const left = Date.parse(until) - useNow();
+  return (
+    <span className={left < SOON_MS ? "text-red" : "text-muted"}>
+      <Time at={until}>{span(left)} left</Time>
+    </span>
+  );
+}

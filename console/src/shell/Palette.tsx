@@ -1,0 +1,135 @@
+import { Command } from "cmdk";
+import { Cpu, FoldVertical, Keyboard, type LucideIcon, MessageSquare, Search, SquarePen } from "lucide-react";
+import { useState } from "react";
+import { useLocation } from "wouter";
+import { useAgent, useCanChat } from "../api/caller";
+import { useCommand, usePages } from "../api/hooks";
+import { type Request, route } from "../api/http";
+import type { Thread } from "../api/types.gen";
+import { useSettled } from "../ui/hooks";
+import { Modal } from "../ui/Modal";
+import { setPreference } from "../ui/preferences";
+import { ErrorNote } from "../ui/States";
+import { THEMES } from "./AccountMenu";
+import { usePlaces } from "./places";
+
+interface Entry {
+  key?: string;
+  name: string;
+  icon: LucideIcon;
+  run: (api: Request) => unknown;
+}
+
+export default function Palette({
+  threadId,
+  onClose,
+  onShortcuts,
+}: {
+  threadId?: string;
+  onClose: () => void;
+  onShortcuts: () => void;
+}) {
+  const [text, setText] = useState("");
+  const [, navigate] = useLocation();
+  const [canChat, models, places] = [useCanChat(), useAgent()?.models ?? [], usePlaces()];
+  const q = useSettled(text.trim(), 150);
+  const isSearch = q.length >= 2;
+  const threads = usePages<Thread>(isSearch ? "/threads/search" : "/threads", {
+    query: isSearch ? { q, limit: 8 } : { order: "active", limit: 5 },
+    enabled: !!canChat,
+  });
+  const execution = useCommand(async (api, entry: Entry) => {
+    await entry.run(api);
+    onClose();
+  });
+
+  const matching = (entries: Entry[]) =>
+    entries.filter(({ name }) =>
+      text
+        .toLowerCase()
+        .split(" ")
+        .every((word) => name.toLowerCase().includes(word)),
+    );
+  const inThread = (id: string): Entry[] => [
+    {
+      name: "Condense earlier messages",
+      icon: FoldVertical,
+      run: (api) => api("POST", route`/threads/${id}/compact`),
+    },
+    ...(models.length > 1 ? models : []).map(
+      ({ name: model }): Entry => ({
+        name: `Use model ${model}`,
+        icon: Cpu,
+        run: (api) => api("PATCH", route`/threads/${id}`, { body: { model } }),
+      }),
+    ),
+  ];
+  const groups: Record<string, Entry[]> = {
+    Threads: matching(
+      (threads.items ?? []).map(({ id, title }) => ({
+        key: id,
+        name: title,
+        icon: MessageSquare,
+        run: () => navigate(`/threads/${id}`),
+      })),
+    ),
+    "Go to": matching([
+      ...(canChat ? [{ name: "New thread", icon: SquarePen, run: () => navigate("/") }] : []),
+      ...places
+        .filter((place) => !place.refusal)
+        .map(({ name, icon, path }) => ({ name, icon, run: () => navigate(path) })),
+    ]),
+    Actions: matching([
+      ...(threadId && canChat ? inThread(threadId) : []),
+      ...THEMES.map(({ theme, name, icon }) => ({ name, icon, run: () => setPreference("theme", theme) })),
+      { name: "Keyboard shortcuts", icon: Keyboard, run: onShortcuts },
+    ]),
+  };
+
+  return (
+    <Modal title="Search and commands" bare onClose={onClose}>
+      <Command
+        label="Search threads and commands"
+        shouldFilter={false}
+        loop
+        className="flex min-h-0 flex-col"
+      >
+        <div className="flex items-center gap-2 border-b px-3">
+          <Search className="text-muted" />
+          <Command.Input
+            value={text}
+            onValueChange={setText}
+            maxLength={200}
+            placeholder="Search thread titles, or type a command"
+            className="h-11 flex-1 text-base outline-none max-md:text-[1rem]"
+          />
+        </div>
+        <ErrorNote error={execution.error ?? threads.error} className="m-2" />
+        <Command.Empty className="p-6 text-center text-muted">Nothing matches.</Command.Empty>
+        <Command.List className="overflow-y-auto p-1">
+          {Object.entries(groups).map(
+            ([heading, entries]) =>
+              entries.length > 0 && (
+                <Command.Group
+                  key={heading}
+                  heading={<span className="caption block px-2 pt-2 pb-1">{heading}</span>}
+                >
+                  {entries.map((entry) => (
+                    <Command.Item
+                      key={entry.key ?? entry.name}
+                      value={entry.key ?? entry.name}
+                      className="option"
+                      onSelect={() => execution.mutate(entry)}
+                    >
+                      <entry.icon className="text-muted" />
+                      <span className="truncate">{entry.name}</span>
+                    </Command.Item>
+                  ))}
+                </Command.Group>
+              ),
+          )}
+        </Command.List>
+      </Command>
+    </Modal>
+  );
+}

@@ -1,0 +1,40 @@
+import { ChevronRight } from "lucide-react";
+import type { ReactNode } from "react";
+import { classes } from "./format";
+import { useKept } from "./hooks";
+
+export function Chevron({ open }: { open: boolean }) {
+  return (
+    <ChevronRight className={classes("text-muted transition-transform duration-100", open && "rotate-90")} />
+  );
+}
+
+interface Props {
+  /** Under which it is remembered whether this is open. */
+  id: string;
+  summary: ReactNode;
+  startsOpen?: boolean;
+  className?: string;
+  children: ReactNode;
+}
+
+/** One line that opens. What is inside is rendered only while it is open. */
+export function Disclosure({ id, summary, startsOpen = false, className, children }: Props) {
+  const [open, setOpen] = useKept(`open-${id}`, startsOpen);
+  const line =
+    "flex min-h-7 w-full items-center gap-2 rounded-md px-1.5 text-left -outline-offset-2 hover:bg-tint max-md:min-h-11";
+  return (
+    <>
+      <button
+        type="button"
+        aria-expanded={open}
+        className={classes(line, className)}
+        onClick={() => setOpen(!open)}
+      >
+        {summary}
+        <Chevron open={open} />
+      </button>
+      {open && children}
+    </>
+  );
+}

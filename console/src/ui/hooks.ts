@@ -1,0 +1,75 @@
+import { createContext, use, useEffect, useState, useSyncExternalStore } from "react";
+import { useSearchParams } from "wouter";
+import { serverNow } from "../api/http";
+
+/** The server's time, anew each second. */
+export function useNow(isTicking = true): number {
+  const [now, setNow] = useState(serverNow);
+  useEffect(() => {
+    if (!isTicking) return;
+    const timer = setInterval(() => setNow(serverNow()), 1000);
+    return () => clearInterval(timer);
+  }, [isTicking]);
+  return now;
+}
+
+export function useSettled<T>(value: T, ms: number): T {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), ms);
+    return () => clearTimeout(timer);
+  }, [value, ms]);
+  return settled;
+}
+
+const narrow = matchMedia("(width < 48rem)");
+const watchWidth = (listener: () => void) => {
+  narrow.addEventListener("change", listener);
+  return () => narrow.removeEventListener("change", listener);
+};
+
+export function useIsNarrow(): boolean {
+  return useSyncExternalStore(watchWidth, () => narrow.matches);
+}
+
+export const hasTouchKeyboard = () => matchMedia("(pointer: coarse)").matches;
+
+export const KeptContext = createContext<Map<string, unknown> | null>(null);
+
+/** State that outlives its row, which a long list unmounts when it scrolls away. */
+export function useKept<T>(key: string, initial: T): [T, (value: T) => void] {
+  const kept = use(KeptContext);
+  const [value, setValue] = useState(() => (kept?.has(key) ? (kept.get(key) as T) : initial));
+  return [
+    value,
+    (next) => {
+      kept?.set(key, next);
+      setValue(next);
+    },
+  ];
+}
+
+/** Filters live in the address, so that any view can be linked to. */
+export function useFilters<Name extends string>(...names: Name[]) {
+  const [search, setSearch] = useSearchParams();
+  const values = Object.fromEntries(names.map((name) => [name, search.get(name) ?? ""])) as Record<
+    Name,
+    string
+  >;
+  const set = (changes: Partial<Record<Name, string>>) => {
+    const next = new URLSearchParams(search);
+    for (const [name, value] of Object.entries<string | undefined>(changes)) {
+      if (value) next.set(name, value);
+      else next.delete(name);
+    }
+    setSearch(next, { replace: true });
+  };
+  const clear = () => set(Object.fromEntries(names.map((name) => [name, ""])) as Record<Name, string>);
+  return {
+    values,
+    set,
+    clear,
+    isFiltered: names.some((name) => values[name]),
+    suffix: search.size ? `?${search}` : "",
+  };
+}

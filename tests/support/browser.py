@@ -1,0 +1,117 @@
+"""Real Chromium, and a tab on the console that notes all that a page must never do."""
+
+import json
+import os
+import re
+import shutil
+from contextlib import asynccontextmanager
+
+from playwright.async_api import async_playwright, expect
+
+WIDE, NARROW = {"width": 1440, "height": 900}, {"width": 375, "height": 740}
+_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_NOTE_VIOLATIONS = """
+document.addEventListener("securitypolicyviolation", (event) =>
+  window.noteFault(`the CSP blocked ${event.blockedURI} (${event.violatedDirective})`));
+"""
+
+expect.set_options(timeout=20_000)
+
+
+def find_chromium():
+    return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _NAMES)), None)
+
+
+@asynccontextmanager
+async def chromium():
+    async with async_playwright() as playwright:
+        # Without its sandbox Playwright passes --no-sandbox, which only root needs.
+        browser = await playwright.chromium.launch(
+            executable_path=find_chromium(), chromium_sandbox=os.geteuid() != 0, args=["--disable-gpu"]
+        )
+        try:
+            yield browser
+        finally:
+            await browser.close()
+
+
+class Tab:
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+        self.faults = []
+        """Uncaught errors, violations of the CSP, and dialogs that a script opened."""
+        self.requests = []
+
+    @classmethod
+    async def open(cls, context, url):
+        tab = cls(page := await context.new_page(), url)
+        page.set_default_timeout(20_000)
+        page.on("pageerror", lambda error: tab.faults.append(str(error)))
+        page.on("dialog", lambda dialog: tab.faults.append(f"a dialog said {dialog.message}"))
+        page.on("request", lambda request: tab.requests.append(request))
+        await page.expose_function("noteFault", lambda text: tab.faults.append(text))
+        await page.add_init_script(_NOTE_VIOLATIONS)
+        return tab
+
+    async def go(self, path="/"):
+        await self.page.goto(self.url + path)
+        return self
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=isinstance(name, str))
+
+    def element(self, name):
+        return self.page.locator(f"[data-element={name}]")
+
+    @property
+    def composer(self):
+        return self.page.get_by_role("textbox", name="Message", exact=True)
+
+    @property
+    def transcript(self):
+        return self.page.get_by_role("region", name="Transcript")
+
+    @property
+    def card(self):
+        return self.page.get_by_role("region", name=re.compile("^Approval of "))
+
+    @property
+    def thread_id(self):
+        return re.search(r"/threads/(\w+)", self.page.url)[1]
+
+    async def say(self, text, key="Enter"):
+        await self.composer.fill(text)
+        await self.composer.press(key)
+        await self.page.wait_for_url(re.compile("/threads/"))
+        await expect(self.composer).to_have_value("")
+
+    async def shows(self, text):
+        await expect(self.transcript).to_contain_text(text)
+
+    async def decide(self, name):
+        """A card ignores a click that comes just after it has moved. A person would then click again."""
+        await self.insist(self.button(name).first.click)
+
+    async def insist(self, attempt):
+        before = self.decisions_sent
+        for _ in range(5):
+            await attempt()
+            await self.page.wait_for_timeout(200)
+            if self.decisions_sent > before:
+                return
+        raise AssertionError("the card sent no decision")
+
+    @property
+    def decisions_sent(self):
+        return sum(request.url.endswith("/decision") for request in self.requests)
+
+
+async def signed_in(browser, url, key, **options):
+    """A browser profile with the session cookie of that key."""
+    context = await browser.new_context(**{"viewport": WIDE, "locale": "en-US", **options})
+    if key:
+        answer = await context.request.post(
+            f"{url}/api/v1/session", headers={"Authorization": f"Bearer {key}"}
+        )
+        assert answer.status == 204, json.dumps(await answer.json())
+    return context
