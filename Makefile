@@ -7,7 +7,7 @@ INSTALL := "$(UV)" pip install --quiet --python .venv --compile-bytecode --requi
 # The pins of xllamacpp (==) or of all else (!=). It lacks wheels for some platforms, and Sayso runs without it.
 locked = awk -F == '/^[a-z]/ { name = $$1 } name $(1) "xllamacpp"' requirements.lock
 
-.PHONY: run chat test lint bench lock
+.PHONY: run chat test lint console bench lock
 
 run: .venv/.installed
 	@cd examples/refund-desk && LOG_LEVEL=$${LOG_LEVEL:-warn} exec "$(BIN)/sayso" serve --open
@@ -15,14 +15,19 @@ run: .venv/.installed
 chat: .venv/.installed
 	@cd examples/refund-desk && exec "$(BIN)/sayso" chat $(ARGS)
 
-test: .venv/.installed tests/node/node_modules/.installed
+test: .venv/.installed tests/node/node_modules/.installed console/node_modules/.installed
 	"$(BIN)/pytest" -n 3 --dist loadfile $(ARGS)
 
-lint: .venv/.installed
+lint: .venv/.installed console/node_modules/.installed
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+	cd console && npm run --silent lint && npm run --silent typecheck
+
+# Its types and its built files are committed, so that an install from git needs no Node.
+console: .venv/.installed console/node_modules/.installed
+	cd console && npm run --silent types && npm run --silent build -- --logLevel warn
 
 bench: .venv/.installed benchmarks/peers/ai-sdk/node_modules/.installed
 	"$(BIN)/python" -m benchmarks $(ARGS)

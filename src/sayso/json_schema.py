@@ -53,6 +53,16 @@ class Schema:
 def _describe(error: Exception) -> str:
     if not isinstance(error, jsonschema_rs.ValidationError):
         return str(error)
+    if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.AnyOf):
+        # An optional value is one of its own type or null, and only the first says what is wrong.
+        telling = [
+            one
+            for option in error.kind.context
+            for one in option[:1]
+            if not one.message.endswith('type "null"')
+        ]
+        if len(telling) == 1:
+            return _describe(telling[0])
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
     message = error.message
     if len(message) > _MAX_PROBLEM_CHARS:

@@ -1,6 +1,5 @@
 """Real Chromium, and a tab on the console that notes all that a page must never do."""
 
-import json
 import os
 import re
 import shutil
@@ -113,5 +112,5 @@ async def signed_in(browser, url, key, **options):
         answer = await context.request.post(
             f"{url}/api/v1/session", headers={"Authorization": f"Bearer {key}"}
         )
-        assert answer.status == 204, json.dumps(await answer.json())
+        assert answer.status == 204, await answer.text()
     return context

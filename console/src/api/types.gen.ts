@@ -179,7 +179,7 @@ export interface ToolStartedEvent {
   runId: string | null;
 }
 /**
- * A call's one result, as the model gets it. `warning` says how it broke its output schema.
+ * A call's one result as the model gets it, with a warning if it broke its output schema.
  */
 export interface ToolResultEvent {
   type: "tool_result";

@@ -59,7 +59,7 @@ export function ApprovalFacts({
             />
           ))}
         </Fact>
-        <Fact name="Its server says">
+        <Fact name="Server says">
           {context.description && (
             <span className="line-clamp-3 text-muted" title={context.description}>
               “{context.description}”

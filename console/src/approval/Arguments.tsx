@@ -5,10 +5,11 @@ import { Pre } from "../content/CodeBlock";
 import { hasHidden, Revealed } from "../content/Revealed";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
-import { count } from "../ui/format";
+import { classes, count } from "../ui/format";
 import { type Field, fieldsOf } from "./schema";
 
 const FOLDED_FROM_CHARS = 4000;
+const SHORT_CHARS = 48;
 const NEVER_FOLDED = /command|cmd|script|sql|query|code/i;
 const MASK = "••••••••";
 /** Without its quotes, such a string could pass for a number, for nothing, or for a shorter string. */
@@ -50,7 +51,7 @@ export function Arguments({ args, schema, title = "Arguments" }: Props) {
           <Revealed text={formatJson(raw)} formatted />
         </Pre>
       ) : fields.length ? (
-        <dl className="mono grid rounded-md border bg-side px-3 py-1 md:grid-cols-[fit-content(35%)_minmax(0,1fr)]">
+        <dl className="mono grid rounded-md border bg-side px-3 py-1 grid-cols-[fit-content(35%)_minmax(0,1fr)]">
           {fields.map((field) => (
             <Argument key={field.name} field={field} args={given} isMasked={masked.includes(field)} />
           ))}
@@ -82,13 +83,24 @@ function Argument({
   const value = isDefault ? field.default : args[field.name];
   const isText = typeof value === "string";
   const text = isText ? (AMBIGUOUS.test(value) ? `"${value}"` : value) : formatJson(value);
+  const isLong = text.length > SHORT_CHARS;
   const isFolded = !isWhole && text.length > FOLDED_FROM_CHARS && !NEVER_FOLDED.test(field.name);
   return (
     <>
-      <dt className="wrap-anywhere pt-1 pr-6 text-muted md:pb-1">
+      <dt
+        className={classes(
+          "wrap-anywhere py-1 pr-4 text-muted md:pr-6",
+          isLong && "max-md:col-span-2 max-md:pb-0",
+        )}
+      >
         <Revealed text={field.name} />
       </dt>
-      <dd className="wrap-anywhere min-w-0 overflow-hidden whitespace-pre-wrap pb-1 md:pt-1">
+      <dd
+        className={classes(
+          "wrap-anywhere min-w-0 overflow-hidden whitespace-pre-wrap py-1",
+          isLong && "max-md:col-span-2 max-md:pt-0",
+        )}
+      >
         <span className={isText ? undefined : "text-teal"}>
           {isMasked ? (
             MASK

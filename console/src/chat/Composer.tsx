@@ -1,4 +1,4 @@
-import { ArrowUp, CornerDownRight, ListEnd, Square } from "lucide-react";
+import { ArrowUp, CircleStop, CornerDownRight, ListEnd } from "lucide-react";
 import {
   type KeyboardEvent,
   type Ref,
@@ -175,7 +175,7 @@ export function Composer({ threadId, view, onSent, ref }: Props) {
           {runId && (
             <Button
               small
-              icon={Square}
+              icon={CircleStop}
               title="Stop the run (Esc twice)"
               busy={stop.isPending}
               onClick={() => stop.mutate()}

@@ -1,23 +1,14 @@
 import { defaultRangeExtractor, useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown } from "lucide-react";
-import {
-  type Ref,
-  useCallback,
-  useEffect,
-  useImperativeHandle,
-  useLayoutEffect,
-  useMemo,
-  useRef,
-  useState,
-} from "react";
+import { type Ref, useCallback, useEffect, useImperativeHandle, useMemo, useRef, useState } from "react";
 import { useLocationProperty } from "wouter/use-browser-location";
 import type { ThreadState } from "../live/threadStore";
-import { type Row, rowHolds, rowsOf } from "../thread/rows";
+import { type Row, rowHolds, rowsOf, waitingCalls } from "../thread/rows";
 import { Button, Spinner } from "../ui/Button";
 import { ErrorNote } from "../ui/States";
 import { TranscriptRow } from "./TranscriptRow";
+import { AT_END_PX, useFollowing } from "./useFollowing";
 
-const AT_END_PX = 48;
 const LOADS_EARLIER_WITHIN_ROWS = 10;
 
 export interface TranscriptControls {
@@ -64,6 +55,8 @@ export function Transcript({ thread: { view, before, error }, loadEarlier, ref }
     useFlushSync: false,
   });
 
+  // The dock leads to a card, and a button here would cover the card's own.
+  const isWaiting = waitingCalls(view).length > 0;
   const isAtEnd = useFollowing(scroller);
   const lastSeen = useRef<string | undefined>(undefined);
   if (isAtEnd) lastSeen.current = view.items.at(-1)?.key;
@@ -131,11 +124,11 @@ export function Transcript({ thread: { view, before, error }, loadEarlier, ref }
           )}
         </div>
       )}
-      {!isAtEnd && (
+      {!isAtEnd && !isWaiting && (
         <Button
           small
           icon={ArrowDown}
-          className="late absolute bottom-3 left-1/2 -translate-x-1/2 shadow-overlay max-md:hidden"
+          className="late absolute bottom-3 left-1/2 -translate-x-1/2 shadow-overlay"
           onClick={showLatest}
         >
           Jump to latest{unseen > 0 && ` (${unseen})`}
@@ -143,37 +136,6 @@ export function Transcript({ thread: { view, before, error }, loadEarlier, ref }
       )}
     </div>
   );
-}
-
-/** Whether the reader is at the end. If so they stay there, whatever grows or shrinks. */
-function useFollowing(scroller: React.RefObject<HTMLElement | null>): boolean {
-  const [isAtEnd, setAtEnd] = useState(true);
-  useLayoutEffect(() => {
-    const element = scroller.current;
-    if (!element?.firstElementChild) return;
-    let [follows, lastTop] = [true, 0];
-    const stayAtEnd = () => {
-      if (follows) element.scrollTop = element.scrollHeight;
-      lastTop = element.scrollTop;
-    };
-    const onScroll = () => {
-      const isNearEnd = element.scrollHeight - element.scrollTop - element.clientHeight <= AT_END_PX;
-      // Only going up lets go. Content that grew since the last scroll is no reason to.
-      follows = isNearEnd || (follows && element.scrollTop >= lastTop);
-      lastTop = element.scrollTop;
-      setAtEnd(follows);
-    };
-    const sizes = new ResizeObserver(stayAtEnd);
-    sizes.observe(element);
-    sizes.observe(element.firstElementChild);
-    element.addEventListener("scroll", onScroll, { passive: true });
-    stayAtEnd();
-    return () => {
-      sizes.disconnect();
-      element.removeEventListener("scroll", onScroll);
-    };
-  }, [scroller]);
-  return isAtEnd;
 }
 
 function estimateOf(row: Row | undefined): number {

@@ -81,10 +81,10 @@ const Block = memo(function Block({ text, isGrowing }: { text: string; isGrowing
 
 export const Markdown = memo(function Markdown({
   text,
-  isStreaming,
+  isUnfinished,
 }: {
   text: string;
-  isStreaming: boolean;
+  isUnfinished: boolean;
 }) {
   const blocks = blocksOf(text);
   return (
@@ -95,7 +95,7 @@ export const Markdown = memo(function Markdown({
             {block}
           </p>
         ) : (
-          <Block key={index} text={block} isGrowing={isStreaming && index === blocks.length - 1} />
+          <Block key={index} text={block} isGrowing={isUnfinished && index === blocks.length - 1} />
         ),
       )}
     </div>

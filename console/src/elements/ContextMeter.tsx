@@ -65,9 +65,7 @@ export function ContextMeter({ usage, isRunning }: { usage: UsageUpdatedEvent; i
                 {tokens(used)} of {tokens(room)} tokens
               </span>
               <span className="block text-muted text-xs">
-                {usage.contextWindow
-                  ? "The last request, against the model's window"
-                  : "The last request, against the size at which it is condensed"}
+                {usage.contextWindow ? "Of the model's window" : "Until it is condensed"}
               </span>
             </p>
             <Button

@@ -5,6 +5,7 @@ import { type Method, route } from "../api/http";
 import type { QueueItem } from "../api/types.gen";
 import { Button, IconButton } from "../ui/Button";
 import { Disclosure } from "../ui/Disclosure";
+import { useIsNarrow } from "../ui/hooks";
 import { ErrorNote } from "../ui/States";
 
 interface Props {
@@ -20,6 +21,7 @@ export function Queue({ threadId, items, isHeld, isRunning }: Props) {
     api(method, path, { body }),
   );
   const arrange = (body: object) => command.mutate(["PATCH", route`/threads/${threadId}/queue`, body]);
+  const isNarrow = useIsNarrow();
   const queued = items.filter((item) => !item.steer).map((item) => item.id);
   const stopEditing = () => {
     setEditing(null);
@@ -38,7 +40,7 @@ export function Queue({ threadId, items, isHeld, isRunning }: Props) {
       <Disclosure
         id="queue"
         summary={summary}
-        startsOpen
+        startsOpen={!isNarrow}
         className={isHeld ? "w-[calc(100%-6rem)]!" : undefined}
       >
         <ol aria-label="Queued messages" className="pb-0.5">

@@ -29,10 +29,10 @@ export function AccountMenu({ isCollapsed, onShortcuts }: { isCollapsed: boolean
   const trigger = (
     <button
       type="button"
-      aria-label={`Account and settings: ${user}`}
       className="flex h-8 w-full items-center gap-2 rounded-md px-2 text-left hover:bg-hover max-md:h-11"
     >
       <Settings2 className="text-muted" />
+      <span className="sr-only">Account and settings:</span>
       {!isCollapsed && (
         <>
           <span className="min-w-0 flex-1 truncate">

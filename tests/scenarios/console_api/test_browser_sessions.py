@@ -1,11 +1,8 @@
 """Signing a browser in: with a key, with the one-time link, and at an OpenID Connect issuer."""
 
 import asyncio
-import os
-import pty
-import re
 import shutil
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 
 import aiohttp
 import pytest
@@ -14,7 +11,8 @@ from yarl import URL
 from tests.support.api import Events, key, key_of
 from tests.support.issuer import CLIENT_SECRET, Issuer
 from tests.support.model import call, calls, says
-from tests.support.server import SAYSO, agent_config, clean_environment, gated, run_sayso, write_config
+from tests.support.server import agent_config, gated, run_sayso, write_config
+from tests.support.terminal import serving_on_a_terminal
 from tests.support.waiting import eventually
 
 CSRF = {"X-Sayso-CSRF": "1"}
@@ -196,22 +194,8 @@ async def test_the_link_on_a_terminal_works_exactly_once(tmp_path, model, new_br
     opener = tmp_path / "browser"
     opener.write_text('#!/bin/sh\necho "$1" > opened\n')
     opener.chmod(0o755)
-    screen, terminal = pty.openpty()
-    os.set_blocking(screen, False)
-    shown = bytearray()
-
-    def link():
-        with suppress(BlockingIOError):
-            shown.extend(os.read(screen, 65536))
-        return re.search(r"((http://\S+)/#token=(\S+))\s", shown.decode(errors="ignore"))
-
-    environment = clean_environment(PORT=0, DISPLAY="none", BROWSER=opener)
-    streams = {"stdin": terminal, "stdout": terminal, "stderr": asyncio.subprocess.PIPE}
-    process = await asyncio.create_subprocess_exec(
-        *SAYSO, "serve", "--open", cwd=tmp_path, env=environment, **streams
-    )
-    try:
-        whole, url, token = (await eventually(link)).groups()
+    async with serving_on_a_terminal(tmp_path, "--open", DISPLAY="none", BROWSER=opener) as whole:
+        url, token = whole.split("/#token=")
         await eventually(
             lambda: (tmp_path / "opened").exists() and whole in (tmp_path / "opened").read_text()
         )
@@ -219,13 +203,8 @@ async def test_the_link_on_a_terminal_works_exactly_once(tmp_path, model, new_br
         as_a_key = await browsers[0].fetch("GET", "/api/v1/me", headers={"Authorization": f"Bearer {token}"})
         await asyncio.gather(*(browser.sign_in(token) for browser in browsers))
         people = [await browser.me() for browser in browsers]
-    finally:
-        process.terminate()
-        _, logs = await process.communicate()
-        os.close(screen)
-        os.close(terminal)
 
-    assert as_a_key.status == 401 and token.encode() not in logs
+    assert as_a_key.status == 401 and token not in (tmp_path / "serve.log").read_text()
     assert [one for one in people if one != 401] == [
         {"user": "admin", "tenant": "default", "roles": ["admin"]}
     ]

@@ -31,7 +31,7 @@ export function ActivityFilters() {
     </label>
   );
   return (
-    <search className="flex shrink-0 items-center gap-2 border-b px-4 py-2 *:shrink-0 max-md:overflow-x-auto md:flex-wrap">
+    <search className="flex shrink-0 flex-wrap items-center gap-2 border-b px-4 py-2">
       <FilterSelect
         label="Type"
         value={values.type}

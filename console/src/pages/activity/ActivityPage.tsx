@@ -1,5 +1,5 @@
 import { useQueryClient } from "@tanstack/react-query";
-import { Download, FileJson, Pause, Play, ScrollText, SearchX, Sheet } from "lucide-react";
+import { Download, FileJson, ListFilter, Pause, Play, ScrollText, SearchX, Sheet } from "lucide-react";
 import { useEffect, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { useGet, usePages } from "../../api/hooks";
@@ -11,7 +11,7 @@ import { StatusLabel } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
 import { Time } from "../../ui/Facts";
 import { classes, duration, logTime } from "../../ui/format";
-import { useSettled } from "../../ui/hooks";
+import { useIsNarrow, useSettled } from "../../ui/hooks";
 import { Menu, MenuItem } from "../../ui/Menu";
 import { Modal } from "../../ui/Modal";
 import { Empty, ErrorNote, Pending } from "../../ui/States";
@@ -28,6 +28,8 @@ export default function ActivityPage({ params }: { params: { id?: string } }) {
   const { values, clear, isFiltered, suffix } = useActivityFilters();
   const [, navigate] = useLocation();
   const [isLive, setLive] = useState(true);
+  const isNarrow = useIsNarrow();
+  const [showsFilters, setShowsFilters] = useState(false);
   const query = { ...values, user: useSettled(values.user, 300) };
   const log = usePages<Activity>("/activity", { query: { ...query, limit: 100 } });
   useTail(query, isLive && log.items !== undefined, log.items?.[0]?.id);
@@ -36,14 +38,25 @@ export default function ActivityPage({ params }: { params: { id?: string } }) {
   return (
     <>
       <PageHeader title="Activity">
+        {isNarrow && (
+          <Button
+            look="quiet"
+            small
+            icon={ListFilter}
+            aria-expanded={showsFilters}
+            onClick={() => setShowsFilters(!showsFilters)}
+          >
+            {isFiltered ? "Filtered" : "Filters"}
+          </Button>
+        )}
         <Button look="quiet" small icon={isLive ? Pause : Play} onClick={() => setLive(!isLive)}>
-          {isLive ? "Pause live" : "Go live"}
+          <span className="max-md:sr-only">{isLive ? "Pause live" : "Go live"}</span>
         </Button>
         <Menu
           align="end"
           trigger={
-            <Button small icon={Download}>
-              Export
+            <Button look="quiet" small icon={Download}>
+              <span className="max-md:sr-only">Export</span>
             </Button>
           }
         >
@@ -55,7 +68,7 @@ export default function ActivityPage({ params }: { params: { id?: string } }) {
           </MenuItem>
         </Menu>
       </PageHeader>
-      <ActivityFilters />
+      {(showsFilters || !isNarrow) && <ActivityFilters />}
       {!log.items ? (
         <Pending of={log} lines={6} />
       ) : log.items.length ? (
@@ -147,7 +160,7 @@ function ActivityRow({ record, href, isSelected }: { record: Activity; href: str
       <span className="flex max-lg:-order-1 max-lg:w-[140px] max-lg:justify-end">
         <StatusLabel {...statusOf(record.status)} />
       </span>
-      {cell(reason, "text-muted max-lg:text-xs")}
+      {cell(reason === record.status ? null : reason, "text-muted max-lg:text-xs")}
       {cell(
         record.durationMs === null ? null : duration(record.durationMs),
         "text-right text-muted max-lg:hidden",

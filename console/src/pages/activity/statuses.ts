@@ -1,4 +1,4 @@
-import { Ban, CircleCheck, CircleX, Dot, Hand, TriangleAlert } from "lucide-react";
+import { Ban, CircleCheck, CircleDot, CircleX, Hand, TriangleAlert } from "lucide-react";
 import type { Activity } from "../../api/types.gen";
 import type { Status } from "../../ui/Badge";
 import { inWords } from "../../ui/format";
@@ -38,10 +38,10 @@ const LOOKS: [Omit<Status, "word">, string[]][] = [
   [{ tone: "red", icon: Ban }, ["denied", "blocked", "refused"]],
   [{ tone: "red", icon: CircleX }, ["error", "disconnected", "unavailable"]],
   [{ tone: "amber", icon: TriangleAlert }, ["warning", "outcome_unknown", "tool_changed"]],
-  [{ tone: "amber", icon: Hand }, ["pending"]],
+  [{ tone: "neutral", icon: Hand }, ["pending"]],
 ];
 
 export function statusOf(status: string): Status {
   const look = LOOKS.find(([, statuses]) => statuses.includes(status))?.[0];
-  return { tone: "neutral", icon: Dot, ...look, word: inWords(status) };
+  return { tone: "neutral", icon: CircleDot, ...look, word: inWords(status) };
 }

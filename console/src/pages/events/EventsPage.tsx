@@ -70,7 +70,7 @@ function EventDetail({ kind }: { kind: EventType }) {
           {kind.type}
           <Badge>{kind.stored ? "Stored" : "Live only"}</Badge>
         </h2>
-        <p className="text-base">{kind.meaning.replaceAll("`", "")}</p>
+        <p className="text-base">{kind.meaning}</p>
       </div>
       <Facts>
         <Fact name="Drawn by">{sample?.elements.join(", ")}</Fact>

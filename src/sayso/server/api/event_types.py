@@ -152,7 +152,7 @@ class ToolOutput(Struct, frozen=True, kw_only=True):
 
 
 class ToolResultEvent(FactEvent, frozen=True, tag="tool_result"):
-    """A call's one result, as the model gets it. `warning` says how it broke its output schema."""
+    """A call's one result as the model gets it, with a warning if it broke its output schema."""
 
     id: str
     output: ToolOutput

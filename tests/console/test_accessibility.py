@@ -1,0 +1,125 @@
+"""axe on every page and the states that matter, in both themes, wide and narrow."""
+
+import re
+
+import pytest
+from playwright.async_api import expect
+
+from tests.support.api import key_of
+from tests.support.browser import NARROW, WIDE
+from tests.support.gateway import call_tool
+from tests.support.model import Stream, call, calls, delta, fails, says
+
+REPLY = """# Findings
+
+| Order | Paid |
+|---|---|
+| 7 | $2.50 |
+
+- [x] See the [policy](https://example.com/returns) and `refund`
+
+```python
+def total(cents):  # in dollars, on a line that is long enough to scroll on a phone
+    return f"${cents / 100:.2f}"
+```
+"""
+RUN_AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+  .filter(({ impact }) => impact === "serious" || impact === "critical")
+  .map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.html.slice(0, 160) + node.failureSummary)}`)"""
+SCROLLS_SIDEWAYS = """() => [...document.querySelectorAll("html, body *")]
+  .filter((one) => one.scrollWidth > one.clientWidth + 1 && !one.matches("pre, .block-element"))
+  .filter((one) => one.matches("html") || getComputedStyle(one).overflowX === "auto")
+  .map((one) => `scrolls sideways: ${one.outerHTML.slice(0, 160)}`)"""
+
+
+async def busy_thread(desk, model):
+    """One with every kind of row, which ends in a card, a task list and a queue."""
+    todos = [{"content": "Refund", "activeForm": "Refunding", "status": "in_progress"}]
+    lookups = calls(call("todowrite", todos=todos), *(call("lookup", order=order) for order in (1, 2, -3)))
+    thought = Stream([delta(reasoning_content="Hm."), *says(REPLY).pieces])
+    model.script(
+        fails(400),
+        calls(call("refund", order=1)),
+        lookups,
+        thought,
+        calls(call("deploy", to="a\u202eb", token="x")),
+    )
+    api = desk.client(key_of("ada"))
+    await (run := await api.start("Hello")).finished()
+    await api.approve(await (run := await run.follow_up()).approval(), remember=True)
+    await run.finished()
+    await (await run.follow_up()).approval()
+    await run.follow_up("Then this")
+    await call_tool(desk, key_of("bot"), "act", {"exit": True})
+    return run.thread_id
+
+
+@pytest.mark.parametrize("viewport", [WIDE, NARROW], ids=["wide", "narrow"])
+async def test_no_page_has_a_serious_violation(visit, desk, model, console_package, viewport):
+    axe = (console_package / "node_modules" / "axe-core" / "axe.min.js").read_text()
+    thread_id, found = await busy_thread(desk, model), {}
+
+    async def check(name, sign):
+        page = tab.page
+        await expect(page.get_by_text(sign).locator("visible=true").first).to_be_visible()
+        await expect(page.get_by_role("status", name="Loading")).to_have_count(0)
+        if not await page.evaluate("'axe' in window"):
+            await page.evaluate(f"() => {{ {axe} }}")
+        for theme in ("light", "dark"):
+            await page.emulate_media(color_scheme=theme)
+            found[name, theme] = await page.evaluate(RUN_AXE)
+        if viewport is NARROW:
+            await page.set_viewport_size({**NARROW, "width": 320})
+            found[name, "320 px"] = await page.evaluate(SCROLLS_SIDEWAYS)
+            await page.set_viewport_size(NARROW)
+
+    options = {"viewport": viewport, "reduced_motion": "reduce"}
+    tab = await visit(desk, None, **options)
+    await check("sign-in", "Sign in with key")
+    tab = await visit(desk, "ada", f"/threads/{thread_id}", **options)
+    await check("card", "Approve once")
+    for action, sign in (
+        ("Edit arguments", "Approve with changes"),
+        ("Always allow", "How long"),
+        ("Deny", "Reason"),
+    ):
+        await tab.button(action).click()
+        await check(action, sign)
+        await tab.button("Cancel").click()
+    await tab.transcript.evaluate("(one) => one.scrollTo(0, 0)")
+    await tab.button(re.compile("^Refund 1")).click()
+    await check("transcript", "Refunded 100 cents")
+    await tab.transcript.evaluate("(one) => one.scrollBy(0, 500)")
+    await check("markdown", "Findings")
+
+    layers = [
+        (tab.element("ContextMeter").click, "Latest run"),
+        (tab.element("ModelPicker").click, "small"),
+        (lambda: tab.page.keyboard.press("Control+k"), "Go to"),
+        (lambda: tab.page.keyboard.press("?"), "single-key"),
+    ]
+    if viewport is NARROW:
+        layers.append((tab.button("Open menu").click, "Today"))
+    for open_layer, sign in layers:
+        await open_layer()
+        await check(sign, sign)
+        await tab.page.keyboard.press("Escape")
+        await expect(tab.page.get_by_role("dialog")).to_have_count(0)
+
+    pages = [
+        ("/", "What can you do", None),
+        ("/approvals", "Outcome unknown", ("Outcome unknown", "take effect?")),
+        ("/approvals?tab=history", "Refund 1", ("Refund 1", "Decisions")),
+        ("/approvals?tab=grants", "Made by", None),
+        ("/activity", "Succeeded", ("refund", "Input check")),
+        ("/tools", "Connected", ("refund", "large refunds")),
+        ("/events", "run_started", ("tool_approval_requested", "Approve once")),
+    ]
+    for path, sign, detail in pages:
+        await tab.go(path)
+        await check(path, sign)
+        if detail:
+            await tab.page.get_by_role("main").get_by_role("link", name=detail[0]).first.click()
+            await check(f"{path} in detail", detail[1])
+
+    assert {place: faults for place, faults in found.items() if faults} == {}
