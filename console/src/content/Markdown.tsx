@@ -81,12 +81,12 @@ const Block = memo(function Block({ text, isGrowing }: { text: string; isGrowing
 
 export const Markdown = memo(function Markdown({
   text,
-  isUnfinished,
+  state,
 }: {
   text: string;
-  isUnfinished: boolean;
+  state: "streaming" | "partial" | "whole";
 }) {
-  const blocks = blocksOf(text);
+  const blocks = blocksOf(text, state === "streaming");
   return (
     <div className="prose">
       {blocks.map((block, index) =>
@@ -95,7 +95,7 @@ export const Markdown = memo(function Markdown({
             {block}
           </p>
         ) : (
-          <Block key={index} text={block} isGrowing={isUnfinished && index === blocks.length - 1} />
+          <Block key={index} text={block} isGrowing={state !== "whole" && index === blocks.length - 1} />
         ),
       )}
     </div>

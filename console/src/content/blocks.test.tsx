@@ -29,6 +29,12 @@ test("blocks render just as the whole text does", () => {
   }
 });
 
+test("a growing list is cut between its items, and keeps their numbers", () => {
+  const list = Array.from({ length: 10 }, (_, index) => `${index + 1}. item`).join("\n");
+  expect(blocksOf(list, true).map(html).at(-1)).toBe('<ol start="9">\n<li>item</li>\n<li>item</li>\n</ol>');
+  expect(blocksOf(list)).toEqual([list]);
+});
+
 test("paragraphs and code are blocks of their own", () => {
   expect(blocksOf("one\n\n```\na\n\nb\n```\n\ntwo")).toEqual(["one\n", "```\na\n\nb\n```\n", "two"]);
 });

@@ -64,7 +64,7 @@ function AgentText({ message }: { message: MessageItem }) {
   return (
     <div className="space-y-1">
       {message.reasoning && <Reasoning message={message} />}
-      {message.text && <Markdown text={message.text} isUnfinished={message.state !== "whole"} />}
+      {message.text && <Markdown text={message.text} state={message.state} />}
       {message.state === "partial" && <p className="text-muted text-xs">This reply is unfinished.</p>}
     </div>
   );
