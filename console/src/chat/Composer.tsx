@@ -12,10 +12,9 @@ import { useLocation } from "wouter";
 import { useAgent } from "../api/caller";
 import { useCommand } from "../api/hooks";
 import { route } from "../api/http";
-import type { Run } from "../api/types.gen";
+import type { Run, UsageUpdatedEvent } from "../api/types.gen";
 import { ContextMeter } from "../elements/ContextMeter";
 import { ModelPicker } from "../elements/ModelPicker";
-import type { ThreadView } from "../thread/view";
 import { Button } from "../ui/Button";
 import { hasTouchKeyboard } from "../ui/hooks";
 import { hasMod, MOD, useKeys } from "../ui/keyboard";
@@ -34,18 +33,19 @@ export interface ComposerControls {
 
 interface Props {
   threadId?: string;
-  view: ThreadView;
+  runId?: string;
+  context?: UsageUpdatedEvent;
+  lastSaid?: () => string;
   onSent?: () => void;
   ref: Ref<ComposerControls>;
 }
 
-export function Composer({ threadId, view, onSent, ref }: Props) {
+export function Composer({ threadId, runId, context, lastSaid, onSent, ref }: Props) {
   const { draft, change, clear, attach, uploading, uploadError } = useDraft(threadId);
   const [, navigate] = useLocation();
   const models = useAgent()?.models ?? [];
   const [model, setModel] = useState<string>();
   const input = useRef<HTMLTextAreaElement>(null);
-  const runId = view.run?.id;
 
   const send = useCommand(async (api, { sent, steers }: { sent: Draft; steers: boolean }) => {
     const body = { input: sent.text.trim(), fileIds: sent.files.map((file) => file.id), threadId, model };
@@ -77,9 +77,8 @@ export function Composer({ threadId, view, onSent, ref }: Props) {
 
   function editLast() {
     const queued = [...document.querySelectorAll<HTMLElement>("[data-edit-queued]")].at(-1);
-    const said = view.items.findLast((item) => item.kind === "message" && item.role === "user");
     if (queued) queued.click();
-    else if (said?.kind === "message") fill(said.text);
+    else if (lastSaid) fill(lastSaid());
   }
 
   function onKeyDown(event: KeyboardEvent) {
@@ -148,7 +147,7 @@ export function Composer({ threadId, view, onSent, ref }: Props) {
             <ModelPicker models={models} current={model ?? models[0]?.name ?? ""} onChoose={setModel} />
           )}
           <span className="flex-1" />
-          {view.context && <ContextMeter usage={view.context} isRunning={!!runId} />}
+          {context && <ContextMeter usage={context} isRunning={!!runId} />}
           {runId && !isEmpty && (
             <Button
               small

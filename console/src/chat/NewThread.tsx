@@ -3,7 +3,6 @@ import { useRef } from "react";
 import { Link, Redirect } from "wouter";
 import { useAgent, useCaller } from "../api/caller";
 import { PageHeader } from "../shell/PageHeader";
-import { EMPTY_VIEW } from "../thread/view";
 import { buttonLook } from "../ui/Button";
 import { Empty, Skeleton } from "../ui/States";
 import { Composer, type ComposerControls } from "./Composer";
@@ -26,7 +25,7 @@ export function NewThread() {
       ) : model ? (
         <FileDrop onFiles={(files) => composer.current?.attach(files)}>
           <div className="column flex flex-1 flex-col gap-3 overflow-y-auto pb-4 max-md:flex-col-reverse md:pt-[24dvh]">
-            <Composer ref={composer} view={EMPTY_VIEW} />
+            <Composer ref={composer} />
             {model.missingKey && (
               <p className="flex gap-2 rounded-md bg-amber-soft px-3 py-2 text-amber">
                 <KeyRound className="mt-0.5" />

@@ -1,12 +1,13 @@
 import { Eye, SearchX } from "lucide-react";
-import { useEffect, useRef, useState, useSyncExternalStore } from "react";
+import { useEffect, useRef, useState } from "react";
 import { Link } from "wouter";
 import { useCaller } from "../api/caller";
 import { useThread, useThreadChange } from "../api/threads";
 import type { Thread } from "../api/types.gen";
 import { RunStatus } from "../elements/RunStatus";
-import type { ThreadStore } from "../live/threadStore";
+import { type ThreadStore, useThreadState } from "../live/threadStore";
 import { PageHeader } from "../shell/PageHeader";
+import { lastSaid } from "../thread/rows";
 import { Badge } from "../ui/Badge";
 import { buttonLook } from "../ui/Button";
 import { KeptContext } from "../ui/hooks";
@@ -18,14 +19,17 @@ import { Rename, ThreadMenu } from "./ThreadMenu";
 import { Transcript, type TranscriptControls } from "./Transcript";
 
 export function ThreadPage({ store }: { store: ThreadStore }) {
-  const state = useSyncExternalStore(store.subscribe, () => store.state);
+  const status = useThreadState(store, (state) => state.status);
+  const error = useThreadState(store, (state) => state.error);
+  const run = useThreadState(store, (state) => state.view.run);
+  const context = useThreadState(store, (state) => state.view.context);
   const [thread, caller] = [useThread(store.id), useCaller()];
   const [kept] = useState(() => new Map<string, unknown>());
   const [isRenaming, setRenaming] = useState(false);
   const [transcript, composer] = [useRef<TranscriptControls>(null), useRef<ComposerControls>(null)];
   useReadReceipt(store.id, thread?.owner === caller.user ? thread : undefined);
 
-  if (state.status === "missing") {
+  if (status === "missing") {
     return (
       <>
         <PageHeader title="Not found" />
@@ -51,17 +55,17 @@ export function ThreadPage({ store }: { store: ThreadStore }) {
         onRename={thread && !isVisitor ? () => setRenaming(true) : undefined}
       >
         {thread?.archived && <Badge>Archived</Badge>}
-        {state.view.run && <RunStatus run={state.view.run} withTime />}
+        {run && <RunStatus run={run} withTime />}
         {thread && !isVisitor && <ThreadMenu thread={thread} />}
       </PageHeader>
       {thread && isRenaming && <Rename thread={thread} onClose={() => setRenaming(false)} />}
       <FileDrop onFiles={(files) => composer.current?.attach(files)}>
-        {state.status === "ready" ? (
-          <Transcript ref={transcript} thread={state} loadEarlier={store.loadEarlier} />
+        {status === "ready" ? (
+          <Transcript ref={transcript} store={store} />
         ) : (
           <div className="column flex-1 pt-4">
-            {state.error ? (
-              <ErrorNote error={state.error} onRetry={() => window.dispatchEvent(new Event("online"))} />
+            {error ? (
+              <ErrorNote error={error} onRetry={() => window.dispatchEvent(new Event("online"))} />
             ) : (
               <Skeleton lines={6} />
             )}
@@ -75,11 +79,13 @@ export function ThreadPage({ store }: { store: ThreadStore }) {
             </p>
           ) : (
             <>
-              <Dock threadId={store.id} view={state.view} onShow={(key) => transcript.current?.show(key)} />
+              <LiveDock store={store} onShow={(key) => transcript.current?.show(key)} />
               <Composer
                 ref={composer}
                 threadId={store.id}
-                view={state.view}
+                runId={run?.id}
+                context={context}
+                lastSaid={() => lastSaid(store.state.view)}
                 onSent={() => transcript.current?.showLatest()}
               />
             </>
@@ -88,6 +94,10 @@ export function ThreadPage({ store }: { store: ThreadStore }) {
       </FileDrop>
     </KeptContext>
   );
+}
+
+function LiveDock({ store, onShow }: { store: ThreadStore; onShow: (key: string) => void }) {
+  return <Dock threadId={store.id} view={useThreadState(store, (state) => state.view)} onShow={onShow} />;
 }
 
 /** A thread counts as read once its owner has it in sight. */

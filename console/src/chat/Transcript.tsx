@@ -2,7 +2,7 @@ import { defaultRangeExtractor, useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown } from "lucide-react";
 import { type Ref, useCallback, useEffect, useImperativeHandle, useMemo, useRef, useState } from "react";
 import { useLocationProperty } from "wouter/use-browser-location";
-import type { ThreadState } from "../live/threadStore";
+import { type ThreadStore, useThreadState } from "../live/threadStore";
 import { type Row, rowHolds, rowsOf, waitingCalls } from "../thread/rows";
 import { Button, Spinner } from "../ui/Button";
 import { ErrorNote } from "../ui/States";
@@ -17,12 +17,13 @@ export interface TranscriptControls {
 }
 
 interface Props {
-  thread: ThreadState;
-  loadEarlier: () => void;
+  store: ThreadStore;
   ref: Ref<TranscriptControls>;
 }
 
-export function Transcript({ thread: { view, before, error }, loadEarlier, ref }: Props) {
+export function Transcript({ store, ref }: Props) {
+  const { view, before, error } = useThreadState(store, (state) => state);
+  const { loadEarlier } = store;
   const rows = useMemo(() => rowsOf(view), [view]);
   const scroller = useRef<HTMLDivElement>(null);
   const [focusedKey, setFocusedKey] = useState<string | null>(null);

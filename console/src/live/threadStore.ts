@@ -1,3 +1,4 @@
+import { useSyncExternalStore } from "react";
 import { request, route } from "../api/http";
 import type { History, ServerEvent } from "../api/types.gen";
 import { reduce } from "../thread/reducer";
@@ -9,6 +10,11 @@ export interface ThreadState {
   /** Where the page before the loaded messages ends, if there is one. */
   before: number | null;
   error?: Error;
+}
+
+/** Renders again only when the part that it picks is another, which for most parts is not with each delta. */
+export function useThreadState<T>(store: ThreadStore, pick: (state: ThreadState) => T): T {
+  return useSyncExternalStore(store.subscribe, () => pick(store.state));
 }
 
 /** One thread's view, fed by its history and then by the tab's stream. */

@@ -1,4 +1,4 @@
-import type { ActiveRun, CallItem, Item, ThreadView } from "./view";
+import type { ActiveRun, CallItem, Item, MessageItem, ThreadView } from "./view";
 
 const FOLDED_FROM = 3;
 
@@ -45,4 +45,11 @@ export function waitingCalls(view: ThreadView): CallItem[] {
   return view.items
     .slice(since + 1)
     .filter((item): item is CallItem => item.kind === "call" && item.state === "waiting");
+}
+
+export function lastSaid(view: ThreadView): string {
+  return (
+    view.items.findLast((item): item is MessageItem => item.kind === "message" && item.role === "user")
+      ?.text ?? ""
+  );
 }
