@@ -7,7 +7,7 @@ INSTALL := "$(UV)" pip install --quiet --python .venv --compile-bytecode --requi
 # The pins of xllamacpp (==) or of all else (!=). It lacks wheels for some platforms, and Sayso runs without it.
 locked = awk -F == '/^[a-z]/ { name = $$1 } name $(1) "xllamacpp"' requirements.lock
 
-.PHONY: run chat test lint console bench lock
+.PHONY: run chat test lint console screenshot bench lock
 
 run: .venv/.installed
 	@cd examples/refund-desk && LOG_LEVEL=$${LOG_LEVEL:-warn} exec "$(BIN)/sayso" serve --open
@@ -28,6 +28,9 @@ lint: .venv/.installed console/node_modules/.installed
 # Its types and its built files are committed, so that an install from git needs no Node.
 console: .venv/.installed console/node_modules/.installed
 	cd console && npm run --silent types && npm run --silent build -- --logLevel warn
+
+screenshot: .venv/.installed
+	"$(BIN)/python" -m docs.screenshot
 
 bench: .venv/.installed benchmarks/peers/ai-sdk/node_modules/.installed
 	"$(BIN)/python" -m benchmarks $(ARGS)

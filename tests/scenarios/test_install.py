@@ -1,6 +1,7 @@
 """Installed far from the checkout, with no extras, Sayso does the same job."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -66,13 +67,18 @@ def from_git(uv, repository, tmp_path_factory):
 
 
 @pytest.mark.parametrize("origin", ["from_wheel", "from_git"])
-async def test_the_example_pays_one_approved_refund(start, tmp_path, request, origin):
+async def test_the_example_pays_one_approved_refund_and_serves_the_console(start, tmp_path, request, origin):
     programs, example = request.getfixturevalue(origin), copy_example(tmp_path)
     env = {**without_models(example), "PATH": f"{programs}{os.pathsep}{os.defpath}"}
     sayso = await start.serve(Server(example, env, program=[programs / "sayso"]))
 
     await assert_refunds_once(sayso, await sayso.invoke(REQUEST))
 
+    page = await (await sayso.request("GET", "/")).text()
+    assets = re.findall(r'"\.(/assets/[^"]+)"', page)
+    assert len(assets) >= 3 and [(await sayso.request("GET", one)).status for one in assets] == [200] * len(
+        assets
+    )
     assert "NO MODEL" in sayso.stdout and "its `local` extra" in sayso.stdout
 
 

@@ -33,6 +33,7 @@ async def test_a_child_gets_only_its_own_environment_and_that_wins(start, model,
     assert (seen["env"]["HOME"], seen["cwd"]) == ("/configured", str(tmp_path))
 
 
+@pytest.mark.usefixtures("real_exec")
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL, "replaced"])
 async def test_neither_a_launcher_nor_its_stubborn_server_is_left_behind(start, rogue, ending):
     server = await rogue(stubborn=True)
