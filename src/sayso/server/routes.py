@@ -61,7 +61,7 @@ def create_api(
     api.state.services = services
     include_routers(api).router.routes.extend(console_routes())
 
-    api.add_middleware(Door, identities=services.identities, settings=settings, store=services.agent.store)
+    api.add_middleware(Door, identities=services.identities, settings=settings)
     origins = [origin_of(url) for url in settings.server.cors_origins]
     if origins:
         exposed = ["x-request-id", "retry-after", "location", "mcp-session-id"]

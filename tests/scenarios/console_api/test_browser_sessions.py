@@ -238,12 +238,16 @@ async def test_it_never_returns_to_a_place_outside_the_console(sayso, browser, i
     [{"nonce": "other"}, {"nonce": None}, {"aud": "sayso"}, {"exp": 1}, {"org": None}, {"sub": "anonymous"}],
     ids=str,
 )
-async def test_an_id_token_that_is_wrong_in_any_one_way_signs_nobody_in(browser, issuer, claims):
-    issuer.id_claims = claims
+async def test_an_id_token_that_is_wrong_in_any_one_way_signs_nobody_in(sayso, browser, issuer, claims):
+    def refusals():
+        return len(sayso.query("SELECT id FROM activity WHERE type = 'auth' AND reason LIKE '%/signed-in%'"))
+
+    issuer.id_claims, before = claims, refusals()
 
     landed = await browser.follow(await browser.visit_issuer("/tools"))
 
     assert (landed.path, landed.fragment, await browser.me()) == ("/tools", "fault=refused", 401)
+    await eventually(lambda: refusals() > before)
 
 
 async def test_a_code_is_good_only_in_the_browser_that_asked_for_it(sayso, browser, new_browser, issuer):

@@ -78,7 +78,10 @@ async def finish_sign_in(request: Request, state: str = "", code: str = "") -> R
         cookie = await identities.open_session(await flow.redeem(code), None)
     except SaysoError as error:
         log.warning("sign-in failed", cause=str(error))
-        return _back_with(place, "refused" if isinstance(error, SignInError) else "issuer_unavailable")
+        if not isinstance(error, SignInError):
+            return _back_with(place, "issuer_unavailable")
+        identities.refusals.record(request.scope)
+        return _back_with(place, "refused")
     response = _with_cookie(request, RedirectResponse(_CONSOLE + place, 303), "sign_in", "", 0)
     return _with_cookie(request, response, "session", cookie, identities.session_seconds)
 

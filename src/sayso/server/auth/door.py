@@ -13,8 +13,7 @@ from sayso.server.auth import cookies
 from sayso.server.auth.identities import Identities, bearer_in
 from sayso.server.auth.rate_limit import RateLimit
 from sayso.server.problems import problem, unavailable
-from sayso.store.activity import SYSTEM_TENANT, Record
-from sayso.store.store import Store
+from sayso.store.activity import SYSTEM_TENANT
 
 API_PREFIX = "/api/v1"
 CALLER = "sayso.caller"
@@ -23,21 +22,15 @@ _ANONYMOUS = Caller()
 _SIGN_IN_PATHS = {f"{API_PREFIX}/{name}" for name in ("sign-in-methods", "sign-in", "signed-in")}
 _ROLES = {"/invoke": ("user",), "/mcp": ("user", "mcp"), "/metrics": ("auditor", "metrics")}
 _OPEN_WITHOUT_AUTH = ("/invoke", "/metrics")
-# Anybody can send a wrong key, and must not be able to fill the disk with that.
-_RECORDED_REFUSALS_PER_MINUTE = 120
-_MAX_PATH_CHARS = 200
 
 
 class Door:
-    def __init__(self, app: ASGIApp, identities: Identities, settings: Settings, store: Store) -> None:
+    def __init__(self, app: ASGIApp, identities: Identities, settings: Settings) -> None:
         self._app = app
         self._identities = identities
-        self._store = store
         per_minute = settings.safety.limits.requests_per_minute
         self._rate = RateLimit(per_minute) if per_minute else None
         self._open_paths = _OPEN_WITHOUT_AUTH if settings.auth is None else ()
-        self._refusals = RateLimit(_RECORDED_REFUSALS_PER_MINUTE)
-        self._unrecorded = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
@@ -58,7 +51,7 @@ class Door:
             caller = _ANONYMOUS
         if caller is None:
             if authorization:
-                self._record_refusal(scope)
+                self._identities.refusals.record(scope)
             detail = "Send a valid key or token as Authorization: Bearer …"
             return problem(401, "unauthenticated", detail, {"WWW-Authenticate": "Bearer"})
         # No other site's page can add a header, and a browser may add the cookie to that page's requests.
@@ -78,25 +71,11 @@ class Door:
         return None
 
     async def _identify(self, request: HTTPConnection) -> Caller | None:
-        scope, identities, authorization = (
-            request.scope,
-            self._identities,
-            request.headers.get("authorization"),
-        )
+        scope, identities = request.scope, self._identities
+        authorization = request.headers.get("authorization")
         if scope["path"] in _ROLES:
             return await identities.identify(authorization)
         if (scope["method"], scope["path"]) == ("POST", f"{API_PREFIX}/session"):
             caller, scope[SESSION_KEY] = await identities.key_for_session(authorization) or (None, None)
             return caller
         return await identities.identify_for_api(request)
-
-    def _record_refusal(self, scope: Scope) -> None:
-        if self._refusals.seconds_to_wait(None):
-            self._unrecorded += 1
-            return
-        address = (scope.get("client") or ["an unknown address"])[0]
-        reason = f"{scope['method']} {scope['path'][:_MAX_PATH_CHARS]!a} from {address}"
-        if self._unrecorded:
-            reason += f", after {self._unrecorded} more that came too fast to record"
-        self._unrecorded = 0
-        self._store.put_on_record(Record("auth", "refused", reason=reason))

@@ -10,6 +10,7 @@ from sayso.config.auth_settings import SESSION_SECONDS, AuthSettings
 from sayso.gate.caller import Caller
 from sayso.ids import now_ms
 from sayso.server.auth import cookies
+from sayso.server.auth.refusals import Refusals
 from sayso.store import keys, secrets, sessions
 from sayso.store.store import Store
 
@@ -20,6 +21,7 @@ _LINK_SECONDS = 3600
 class Identities:
     def __init__(self, settings: AuthSettings | None, admin_key: str, store: Store) -> None:
         self._store = store
+        self.refusals = Refusals(store)
         self.session_seconds = round(settings.session_lifetime if settings else SESSION_SECONDS)
         # Looked up by digest, so the time that a lookup takes says nothing about any key.
         self._configured = {
