@@ -1,4 +1,4 @@
-import { useQuery, useQueryClient } from "@tanstack/react-query";
+import { type QueryClient, useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { Toaster } from "sonner";
 import { CallerContext } from "./api/caller";
@@ -21,14 +21,24 @@ const TOAST = {
 export function App({ signInFault }: { signInFault: string | null }) {
   const [cache, theme] = [useQueryClient(), usePreference("theme")];
   const [fault, setFault] = useState(signInFault);
-  const me = useQuery({ queryKey: ["me"], queryFn: whoAmI });
+  const me = useQuery({ queryKey: ["me"], queryFn: () => readCaller(cache), staleTime: 0 });
+  const identity = JSON.stringify(me.data);
+
+  // All tabs share one cookie, so signing in or out in one of them does so in the others.
+  useEffect(() => {
+    if (identity === undefined) return;
+    const tabs = new BroadcastChannel("sayso.caller");
+    tabs.onmessage = ({ data }) => data !== identity && cache.invalidateQueries({ queryKey: ["me"] });
+    tabs.postMessage(identity);
+    return () => tabs.close();
+  }, [identity, cache]);
 
   useEffect(() => {
     function forget() {
       if (!cache.getQueryData(["me"])) return;
       setFault(null);
       cache.setQueryData(["me"], null);
-      cache.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "me" });
+      forgetRecords(cache);
     }
     sessionEvents.addEventListener("signedout", forget);
     return () => sessionEvents.removeEventListener("signedout", forget);
@@ -38,10 +48,21 @@ export function App({ signInFault }: { signInFault: string | null }) {
   if (me.data === null) return <SignIn fault={fault} onSignedIn={me.refetch} />;
   return (
     <CallerContext value={me.data}>
-      <Shell key={JSON.stringify(me.data)} />
+      <Shell key={identity} />
       <Toaster theme={theme} position="top-center" toastOptions={{ style: TOAST }} />
     </CallerContext>
   );
+}
+
+function forgetRecords(cache: QueryClient): void {
+  cache.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "me" });
+}
+
+/** What was read for one person is never shown to the next. */
+async function readCaller(cache: QueryClient): Promise<Me | null> {
+  const [before, now] = [cache.getQueryData(["me"]), await whoAmI()];
+  if (before && JSON.stringify(before) !== JSON.stringify(now)) forgetRecords(cache);
+  return now;
 }
 
 async function whoAmI(): Promise<Me | null> {

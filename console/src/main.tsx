@@ -6,6 +6,7 @@ import { Router } from "wouter";
 import { App } from "./App";
 import { createQueryClient } from "./api/hooks";
 import { BASE_PATH, request } from "./api/http";
+import { applyPreferences } from "./ui/preferences";
 
 /** The one-time link's token, and the outcome of a single sign-on, come in the fragment. No log sees that. */
 async function readFragment(): Promise<string | null> {
@@ -21,6 +22,7 @@ async function readFragment(): Promise<string | null> {
 
 // A link that is pasted into an open tab changes only the fragment, which loads nothing anew.
 window.addEventListener("hashchange", () => location.hash.startsWith("#token=") && location.reload());
+window.addEventListener("storage", applyPreferences);
 
 void readFragment().then((fault) =>
   createRoot(document.getElementById("root") as HTMLElement).render(

@@ -32,6 +32,9 @@ DEPLOY = {
     "type": "object",
     "properties": {
         "token": {"type": "string", "format": "password"},
+        "pin": {"type": "string", "writeOnly": True},
+        "region": {"enum": ["eu", "us"]},
+        "label": {"anyOf": [{"type": "string"}, {"type": "null"}]},
         "force": {"type": "boolean", "default": False},
     },
 }

@@ -20,6 +20,11 @@ async def asking(visit, server, model, *wanted, **options):
     return tab
 
 
+async def is_locked(button):
+    """`to_be_disabled` would pass for any card that has just appeared or moved."""
+    await expect(button).to_have_js_property("disabled", True)
+
+
 async def test_approving_runs_the_call_once_and_leaves_a_receipt(visit, desk, model, shop):
     tab = await asking(visit, desk, model, call("refund", order=7, cents=250))
     await expect(tab.card).to_contain_text(re.compile(r"Denied in 23 h 59 min.*order7cents250", re.S))
@@ -54,7 +59,7 @@ async def test_an_edit_is_checked_first_and_is_what_runs(visit, desk, model, sho
     for typed, complaint in (("lots", "not a number"), ("1.5", "not of type"), ("-1", "no debts")):
         await cents.fill(typed)
         await expect(tab.card).to_contain_text(complaint)
-        await expect(confirm).to_be_disabled()
+        await is_locked(confirm)
     await cents.fill("300")
     await tab.decide("Approve with changes")
 
@@ -91,7 +96,7 @@ async def test_a_waiting_approval_outlasts_a_crash_in_an_open_tab(visit, start, 
 
     await server.stop(9)
     await expect(tab.page.get_by_text("Reconnecting")).to_be_visible()
-    await expect(tab.button("Approve once")).to_be_disabled()
+    await is_locked(tab.button("Approve once"))
     await server.start()
     await tab.decide("Approve once")
 
@@ -122,7 +127,7 @@ async def test_two_other_people_meet_a_quorum_from_the_inbox_one_on_a_phone(visi
     fay = await visit(desk, "fay")
     await expect(fay.page.get_by_text("Nothing waits for you.")).to_be_visible()
     uma = await asking(visit, desk, model, call("refund", order=7, cents=90000))
-    await expect(uma.button("Approve once")).to_be_disabled()
+    await is_locked(uma.button("Approve once"))
     await expect(uma.button("Always allow")).to_have_count(0)
 
     await fay.decide("Approve once")
@@ -267,3 +272,80 @@ async def test_an_unknown_outcome_is_resolved_from_the_inbox(visit, desk):
     await expect(tab.page.get_by_text("Nothing else waits for you.")).to_be_visible()
     [resolved] = await desk.client(key_of("abe")).items("/calls?status=did_not_happen")
     assert (resolved["resolution"]["by"], resolved["resolution"]["note"]) == ("abe", "Nothing in the log")
+
+
+async def test_a_second_press_or_click_decides_nothing_more(visit, desk, model, shop):
+    tab = await asking(visit, desk, model, call("refund", order=1), call("refund", order=2))
+    await tab.card.first.focus()
+    await tab.card.last.evaluate(
+        """(card) => card.addEventListener("focus", () => setTimeout(() => {
+          card.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", ctrlKey: true, bubbles: true }));
+        }), { once: true })"""
+    )
+    await expect(tab.button("Approve once").last).to_be_enabled()
+    await tab.insist(lambda: tab.page.keyboard.press("Control+Enter"))
+    await expect(tab.card).to_have_count(1)
+    await expect(tab.card).to_be_focused()
+
+    await tab.button("Deny").click()
+    await tab.button("Deny and stop").dispatch_event("click", {"detail": 2})
+    await tab.button("Cancel").click()
+
+    await eventually(lambda: shop.refunds == [1])
+    assert tab.decisions_sent == 1
+
+
+async def test_somebody_elses_edit_must_be_reviewed_before_it_is_approved(visit, desk, model, shop):
+    model.script(calls(call("refund", order=7, cents=60000)), says("Done."))
+    run = await desk.client(key_of("uma")).start()
+    approval = await run.approval()
+    tab = await visit(desk, "fin")
+    await expect(tab.button("Approve once")).to_be_enabled()
+
+    await desk.client(key_of("fay")).approve(approval, args={"order": 7, "cents": 99000})
+
+    await expect(tab.card).to_contain_text("edited while you had this open")
+    await expect(tab.button("Approve once")).to_have_count(0)
+    await tab.button("Review the change").click()
+    assert tab.decisions_sent == 0
+    await tab.decide("Approve once")
+    await run.finished()
+    assert [entry["cents"] for entry in shop.ledger] == [99000]
+
+
+async def test_a_decision_shows_though_it_overtakes_the_first_read_of_the_card(visit, desk, model):
+    model.script(calls(call("refund", order=7)), says("Done."))
+    uma = desk.client(key_of("uma"))
+    approval = await (run := await uma.start()).approval()
+    tab, held = await visit(desk, "abe", "/approvals?tab=grants"), []
+
+    async def hold(route):
+        held.append((route, await route.fetch()))
+
+    await tab.page.route(re.compile(r"/v1/approvals/approval_\w+$"), hold, times=1)
+    await tab.page.get_by_role("link", name="Waiting (1)").click()
+    await eventually(lambda: held)
+    await uma.approve(approval)
+    await run.finished()
+    await expect(tab.page.get_by_text("Nothing else waits")).to_be_visible()
+    await held[0][0].fulfill(response=held[0][1])
+
+    await expect(tab.card).to_contain_text("uma approved", timeout=5000)
+
+
+async def test_a_secret_shows_in_no_row_and_optional_fields_can_be_filled_in(visit, desk, model, ops):
+    tab = await asking(visit, desk, model, call("deploy", pin="hunter2", service="web", label=None))
+    inbox = await visit(desk, path="/approvals", beside=tab)
+    await expect(inbox.page.get_by_role("link", name="Deploy web")).to_be_visible()
+
+    await tab.button("Edit arguments").click()
+    await expect(tab.page.get_by_label("label")).to_have_attribute("placeholder", "null")
+    await tab.page.get_by_label("label").fill("12")
+    await tab.page.get_by_label("region").select_option("eu")
+    await tab.decide("Approve with changes")
+    await tab.shows("That is settled.")
+
+    [sent] = ops.received("tools/call")
+    assert sent["params"]["arguments"] == {"pin": "hunter2", "service": "web", "label": "12", "region": "eu"}
+    await tab.button(re.compile("^Deploy web")).click()
+    await expect(tab.element("ToolRow").locator("dl")).to_contain_text("pin••••••••")

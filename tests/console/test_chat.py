@@ -177,6 +177,9 @@ async def test_retry_asks_again_without_saying_it_twice(visit, desk, model):
     tab = await visit(desk)
     await tab.say("Go")
 
+    await expect(tab.element("ErrorCard")).to_be_visible()
+    await tab.say("/model small")
+    await tab.shows("Model changed to small")
     await tab.button("Retry").click()
 
     await tab.shows("Now it works.")
@@ -217,6 +220,7 @@ async def test_threads_are_renamed_found_exported_archived_and_deleted_in_every_
     await expect(tab.page.get_by_role("textbox", name="Title")).to_be_focused()
     await tab.page.keyboard.type("Été in Paris\n")
     await expect(listed).to_have_text(["Été in Paris"])
+    await expect(tab.page.get_by_role("main").get_by_role("button", name="Actions for")).to_be_focused()
     async with tab.page.expect_download() as download:
         await choose("Export as Markdown")
     assert "## Agent\n\nHello there." in (await (await download.value).path()).read_text()
@@ -266,3 +270,40 @@ async def test_a_long_thread_opens_at_its_end_and_loads_its_past_without_a_jump(
     await expect(tab.page.get_by_text("Reply to turn 70.", exact=True)).to_be_in_viewport()
     linked = await visit(desk, path=f"/threads/{run.thread_id}#{first.id}-1", beside=tab)
     await expect(linked.page.get_by_text("Reply to turn 0.")).to_be_in_viewport()
+
+
+async def test_an_opened_call_stays_in_place_and_stays_open_when_it_is_folded(visit, desk, model):
+    long = calls(call("dump", text="line\n" * 60), preface="Words.\n\n" * 40)
+    more, go_on = paused(then=calls(call("lookup", order=1), call("lookup", order=2)))
+    model.script(long, more, says("Found."))
+    tab = await visit(desk)
+    await tab.say("Go")
+    line = tab.button(re.compile("^Dump.*Ran"))
+    await line.hover()
+    await tab.page.wait_for_timeout(300)
+    before = (await line.bounding_box())["y"]
+
+    await line.click()
+
+    await expect(tab.button(re.compile("^Jump to latest"))).to_be_visible()
+    assert abs((await line.bounding_box())["y"] - before) <= 1
+    go_on.set()
+    await expect(tab.button(re.compile("^3 steps"))).to_have_attribute("aria-expanded", "true")
+    await expect(line).to_have_attribute("aria-expanded", "true")
+
+
+async def test_a_small_turn_of_the_wheel_lets_go_of_a_streaming_reply(visit, desk, model):
+    reply, go_on = paused(text("Words.\n\n" * 60 + "Middle."), then=says("\n\nMore." * 30))
+    model.script(reply)
+    tab = await visit(desk)
+    await tab.say("Go")
+    middle = tab.page.get_by_text("Middle.")
+    await expect(middle).to_be_in_viewport()
+
+    await tab.transcript.hover()
+    await tab.page.mouse.wheel(0, -20)
+    await expect(tab.button("Jump to latest")).to_be_visible()
+    go_on.set()
+
+    await expect(tab.button("Stop")).to_have_count(0)
+    await expect(middle).to_be_in_viewport()

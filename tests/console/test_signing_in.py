@@ -60,6 +60,21 @@ async def test_a_key_leads_back_to_the_same_place_and_draft_and_is_kept_nowhere(
     await expect(tab.composer).to_have_value("Half a thought")
 
 
+async def test_signing_in_as_somebody_else_in_one_tab_leaves_nothing_behind_in_another(visit, desk, model):
+    model.script(says("For Uma only."))
+    first = await visit(desk)
+    await first.say("Private")
+    await first.shows("For Uma only.")
+
+    headers = {"Authorization": f"Bearer {key_of('abe')}"}
+    await first.page.context.request.post(f"{desk.url}/api/v1/session", headers=headers)
+    await visit(desk, beside=first)
+
+    await expect(first.button(re.compile("^Account and settings: abe"))).to_be_visible()
+    await expect(first.page.get_by_text("you may no longer read it")).to_be_visible()
+    await expect(first.page.locator("body")).not_to_contain_text(re.compile("Private|For Uma"))
+
+
 @pytest.fixture
 async def proxy():
     """Serves `target[0]` under a prefix, as a reverse proxy does."""

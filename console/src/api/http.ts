@@ -35,6 +35,11 @@ export class ApiError extends Error {
   }
 }
 
+/** Whether the thing is gone or is not for this caller, so that asking again would not help. */
+export function isRefusal(error: unknown): boolean {
+  return error instanceof ApiError && (error.status === 403 || error.status === 404);
+}
+
 export const sessionEvents = new EventTarget();
 let clockOffset = 0;
 

@@ -7,6 +7,7 @@ import { type Field, fieldsOf } from "./schema";
 type Args = Record<string, unknown>;
 
 interface Props {
+  title?: string;
   initial: Args;
   schema: Args | null | undefined;
   /** From the server, each starting with its JSON path. */
@@ -16,7 +17,7 @@ interface Props {
 }
 
 /** A field that nobody touches keeps its value exactly. */
-export function ArgumentsEditor({ initial, schema, problems, onChange }: Props) {
+export function ArgumentsEditor({ title = "Arguments", initial, schema, problems, onChange }: Props) {
   const [args, setArgs] = useState(initial);
   const [unreadable, setUnreadable] = useState<string[]>([]);
   const [fields, setFields] = useState(() => fieldsOf(initial, schema));
@@ -57,7 +58,7 @@ export function ArgumentsEditor({ initial, schema, problems, onChange }: Props) 
   return (
     <div className="space-y-2">
       <div className="flex min-h-7 items-center justify-between">
-        <span className="caption">Arguments</span>
+        <span className="caption">{title}</span>
         <Button
           look="quiet"
           small
@@ -73,7 +74,7 @@ export function ArgumentsEditor({ initial, schema, problems, onChange }: Props) 
           <FieldInput
             key={field.name}
             field={field}
-            initial={Object.hasOwn(args, field.name) ? args[field.name] : undefined}
+            value={Object.hasOwn(args, field.name) ? args[field.name] : undefined}
             problem={
               unreadable.includes(field.name)
                 ? `This is not ${field.type === "number" ? "a number" : "valid JSON"}.`
@@ -103,22 +104,19 @@ export function ArgumentsEditor({ initial, schema, problems, onChange }: Props) 
 
 interface FieldProps {
   field: Field;
-  initial: unknown;
+  value: unknown;
   problem?: string;
   onChange: (read: () => unknown) => void;
 }
 
-function FieldInput({ field, initial, problem, onChange }: FieldProps) {
+function FieldInput({ field, value, problem, onChange }: FieldProps) {
   const id = useId();
   // A text input would hide some characters and rewrite others, so such a string is edited as JSON.
   const [isText] = useState(
     field.type === "string" &&
-      (initial === undefined ||
-        (typeof initial === "string" && !hasHidden(initial) && !initial.includes("\r"))),
+      (value == null || (typeof value === "string" && !hasHidden(value) && !value.includes("\r"))),
   );
-  const [text, setText] = useState(
-    initial === undefined ? "" : isText ? String(initial) : editableJson(initial),
-  );
+  const [text, setText] = useState(isText || value === undefined ? String(value ?? "") : editableJson(value));
   const choices = field.type === "boolean" ? ["true", "false"] : field.choices;
   const control = {
     id,
@@ -127,16 +125,11 @@ function FieldInput({ field, initial, problem, onChange }: FieldProps) {
     className: "field mono field-sizing-content",
     "aria-invalid": problem !== undefined,
     "aria-describedby": `${id}-note`,
-    placeholder: field.isRequired
-      ? ""
-      : field.default == null
-        ? "not sent"
-        : `default: ${JSON.stringify(field.default)}`,
-    onChange({ target: { value } }: { target: { value: string } }) {
-      setText(value);
-      onChange(() =>
-        value === "" && !(isText && field.isRequired) ? undefined : isText ? value : parseJson(value),
-      );
+    placeholder: placeholderOf(field, value),
+    onChange({ target: { value: typed } }: { target: { value: string } }) {
+      setText(typed);
+      const isLeftOut = typed === "" && !(isText && field.isRequired);
+      onChange(() => (isLeftOut ? undefined : isText ? typed : parseJson(typed)));
     },
   };
   return (
@@ -148,7 +141,9 @@ function FieldInput({ field, initial, problem, onChange }: FieldProps) {
         {choices ? (
           <select {...control}>
             {[...new Set(["", ...choices, text])].map((choice) => (
-              <option key={choice}>{choice}</option>
+              <option key={choice} value={choice}>
+                {choice || control.placeholder}
+              </option>
             ))}
           </select>
         ) : field.type === "number" || field.isSecret ? (
@@ -165,6 +160,13 @@ function FieldInput({ field, initial, problem, onChange }: FieldProps) {
       </div>
     </div>
   );
+}
+
+/** An empty field can stand for nothing, for null or for an empty text, and a tool tells those apart. */
+function placeholderOf(field: Field, value: unknown): string {
+  if (value !== undefined) return value === null || value === "" ? JSON.stringify(value) : "";
+  if (field.isRequired) return "";
+  return field.default == null ? "not sent" : `default: ${JSON.stringify(field.default)}`;
 }
 
 /** Hidden characters become JSON's own escapes, which mean the same. */

@@ -1,7 +1,7 @@
 /** The part of a card that decides: its four actions, and the form of whichever is open. */
 
 import { useQueryClient } from "@tanstack/react-query";
-import { Check } from "lucide-react";
+import { Check, Eye } from "lucide-react";
 import { type Ref, use, useEffect, useImperativeHandle, useRef } from "react";
 import { useCommand } from "../api/hooks";
 import { route } from "../api/http";
@@ -19,7 +19,8 @@ import { useVerdict, VerdictNote } from "./Verdict";
 export type Mode = "approve" | "edit" | "deny" | "grant";
 export interface DecisionControls {
   open: (mode: Mode) => void;
-  submit: () => void;
+  /** What may have been an accident can deny, but never approve. */
+  submit: (isMeant: boolean) => void;
   /** False if no form was open. */
   close: () => boolean;
 }
@@ -35,11 +36,13 @@ interface Props {
   approval: Approval;
   context: ApprovalContext;
   ref: Ref<DecisionControls>;
+  /** Given while the arguments are not those that the card first showed. It stands in for approving. */
+  onReview?: () => void;
   onDecided: () => void;
   onClosed: () => void;
 }
 
-export function DecisionForm({ approval, context, ref, onDecided, onClosed }: Props) {
+export function DecisionForm({ approval, context, ref, onReview, onDecided, onClosed }: Props) {
   const { id, inputHash } = approval;
   const initial = isRecord(approval.args) ? approval.args : {};
   const [mode, setMode] = useKept<Mode>(`mode-${id}-${inputHash}`, "approve");
@@ -55,7 +58,7 @@ export function DecisionForm({ approval, context, ref, onDecided, onClosed }: Pr
     mode === "edit" ? edited : null,
   );
   const [form, bar] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
-  const { wasSteady, isSteady } = useSteadiness(bar, `${inputHash} ${mode}`);
+  const { wasSteady, isSteady } = useSteadiness(bar, `${inputHash} ${mode} ${!!onReview}`);
   const isOnline = use(OnlineContext);
   const cache = useQueryClient();
 
@@ -69,11 +72,12 @@ export function DecisionForm({ approval, context, ref, onDecided, onClosed }: Pr
     }
   });
 
+  const needsReview = !!onReview && context.mayApprove && !context.hasVoted;
   const mayOpen: Record<Mode, boolean> = {
     approve: true,
-    edit: isOnline && context.mayApprove,
+    edit: isOnline && context.mayApprove && !needsReview,
     deny: isOnline && context.mayDeny,
-    grant: isOnline && context.grantScopes.length > 0,
+    grant: isOnline && context.grantScopes.length > 0 && !needsReview,
   };
   const isEditValid = !!verdict?.action && verdict.action !== "deny";
   const maySubmit =
@@ -82,10 +86,12 @@ export function DecisionForm({ approval, context, ref, onDecided, onClosed }: Pr
     (mode === "approve" ? context.mayApprove && !context.hasVoted : mode !== "edit" || isEditValid);
   const denial: NewDecision = { decision: "deny", reason: reason.trim() || null };
 
-  function submit() {
+  function submit(isMeant: boolean) {
     if (!maySubmit || decide.isPending) return;
     if (mode === "deny") decide.mutate(denial);
-    else if (isSteady())
+    else if (!(isMeant && isSteady())) return;
+    else if (needsReview) onReview();
+    else
       decide.mutate({
         decision: "approve",
         args: mode === "edit" ? edited : null,
@@ -116,17 +122,14 @@ export function DecisionForm({ approval, context, ref, onDecided, onClosed }: Pr
     hasJustOpened.current = false;
   });
 
-  const hindrance = !isOnline
-    ? "Offline. You can decide once the connection is back."
-    : context.hasVoted
-      ? "You have approved. It needs somebody else's yes too."
-      : context.refusal;
+  const hindrance = hindranceOf(context, isOnline, needsReview);
   return (
     <>
       <div ref={form} className="space-y-3 border-t px-4 py-3 empty:hidden">
         {mode === "edit" && (
           <>
             <ArgumentsEditor
+              title="Arguments to send instead"
               initial={edited ?? initial}
               schema={context.inputSchema}
               problems={verdict?.problems ?? []}
@@ -164,14 +167,14 @@ export function DecisionForm({ approval, context, ref, onDecided, onClosed }: Pr
       >
         <Button
           look={mode === "deny" ? "danger" : "primary"}
-          icon={mode === "deny" ? undefined : Check}
+          icon={mode === "deny" ? undefined : needsReview ? Eye : Check}
           className={mode === "approve" ? "max-md:basis-full" : undefined}
           busy={decide.isPending}
           disabled={!maySubmit}
           aria-disabled={mode !== "deny" && !wasSteady}
-          onClick={submit}
+          onClick={() => submit(true)}
         >
-          {SUBMIT_WORDS[mode]}
+          {needsReview && mode !== "deny" ? "Review the change" : SUBMIT_WORDS[mode]}
         </Button>
         {mode === "approve" ? (
           <>
@@ -194,7 +197,8 @@ export function DecisionForm({ approval, context, ref, onDecided, onClosed }: Pr
             {mode === "deny" && context.mayStopRun && (
               <Button
                 disabled={!maySubmit || decide.isPending}
-                onClick={() => decide.mutate({ ...denial, andStop: true })}
+                // It takes the place of Deny, where the second half of a double click lands.
+                onClick={(event) => event.detail < 2 && decide.mutate({ ...denial, andStop: true })}
               >
                 Deny and stop
               </Button>
@@ -208,4 +212,10 @@ export function DecisionForm({ approval, context, ref, onDecided, onClosed }: Pr
       </div>
     </>
   );
+}
+
+function hindranceOf(context: ApprovalContext, isOnline: boolean, needsReview: boolean): string | null {
+  if (!isOnline) return "Offline. You can decide once the connection is back.";
+  if (context.hasVoted) return "You have approved. It needs somebody else's yes too.";
+  return needsReview ? "The arguments were edited while you had this open." : context.refusal;
 }

@@ -3,8 +3,9 @@ import { Ban, CircleCheck, CircleX, Hand, TimerOff } from "lucide-react";
 import { use } from "react";
 import { useCaller } from "../api/caller";
 import { ApiContext, useGet } from "../api/hooks";
-import { type Page, route } from "../api/http";
-import type { Approval, ApprovalContext, Call } from "../api/types.gen";
+import { isRefusal, type Page, route } from "../api/http";
+import { isRecord } from "../api/json";
+import type { Approval, ApprovalContext, Call, Tool } from "../api/types.gen";
 import type { Status } from "../ui/Badge";
 
 const PAGE_SIZE = 200;
@@ -29,10 +30,24 @@ export const SOURCES: Record<string, string> = {
 };
 
 export function useApproval(id: string) {
-  const record = useGet<Approval>(route`/approvals/${id}`);
-  const context = useGet<ApprovalContext>(route`/approvals/${id}/context`);
+  const record = useGet<Approval>(route`/approvals/${id}`, { refetchInterval: REREAD_MS });
+  const context = useGet<ApprovalContext>(route`/approvals/${id}/context`, { refetchInterval: REREAD_MS });
   const refetch = () => Promise.all([record.refetch(), context.refetch()]);
-  return { approval: record.data, context: context.data, error: record.error ?? context.error, refetch };
+  const approval = isRefusal(record.error) ? undefined : record.data;
+  return { approval, context: context.data, error: record.error ?? context.error, refetch };
+}
+
+/** The target that policy judged, unless that is only the hash of all the arguments. */
+export function resourceOf({ resource }: Approval): string | null {
+  return resource?.startsWith("input:") ? null : resource;
+}
+
+/** It tells which arguments are secret. Undefined while that is not known, and null for a tool that is gone. */
+export function useInputSchema(tool: string | null): Record<string, unknown> | null | undefined {
+  const enabled = useCaller().has("user", "approver", "auditor");
+  const tools = useGet<Page<Tool>>("/tools", { enabled }).data?.items;
+  const schema = tools?.find((one) => one.name === tool)?.definition.inputSchema;
+  return tools && (isRecord(schema) ? schema : null);
 }
 
 /** All that waits for a person, soonest expiry first. */

@@ -27,7 +27,8 @@ export function fieldsOf(
       Array.isArray(property.enum) && property.enum.every((one) => typeof one === "string")
         ? property.enum
         : undefined;
-    const type = property.type === "integer" ? "number" : (property.type ?? typeof args[name]);
+    const declared = choices ? "string" : property.type;
+    const type = declared === "integer" ? "number" : (declared ?? typeof args[name]);
     return {
       name,
       type: type === "string" || type === "number" || type === "boolean" ? type : "json",
@@ -48,11 +49,18 @@ function withoutNull(property: Record<string, unknown>): Record<string, unknown>
   return options.length === 1 ? { ...options[0], ...property } : property;
 }
 
+export function hasSecrets(schema: Record<string, unknown> | null): boolean {
+  return fieldsOf({}, schema).some((field) => field.isSecret);
+}
+
 const MAX_TARGET_CHARS = 80;
 
-/** What a call is about, in a word: its first short text or number that is no secret. */
-export function targetOf(args: unknown, schema?: Record<string, unknown> | null): string | undefined {
-  if (!isRecord(args)) return undefined;
+/** What a call is about: its first short text or number that is no secret. None until the schema is known. */
+export function targetOf(
+  args: unknown,
+  schema: Record<string, unknown> | null | undefined,
+): string | undefined {
+  if (!isRecord(args) || schema === undefined) return undefined;
   const shown = fieldsOf(args, schema).filter(
     (field) => !field.isSecret && !/pass|secret|token|key$/i.test(field.name),
   );

@@ -1,6 +1,6 @@
 import { type RefObject, useCallback, useEffect, useRef, useState } from "react";
 
-const STEADY_MS = 500;
+export const STEADY_MS = 500;
 const LOOK_EVERY_MS = 50;
 
 /**
@@ -13,7 +13,8 @@ export function useSteadiness(control: RefObject<HTMLElement | null>, content: s
 
   const isSteady = useCallback(() => {
     const box = control.current?.getBoundingClientRect();
-    const place = `${content} ${document.hidden} ${Math.round(box?.top ?? 0)} ${Math.round(box?.left ?? 0)}`;
+    const isCovered = document.hidden || document.querySelector("[role=dialog]") !== null;
+    const place = `${content} ${isCovered} ${Math.round(box?.top ?? 0)} ${Math.round(box?.left ?? 0)}`;
     if (place !== last.current.place) last.current = { place, since: performance.now() };
     const answer = performance.now() - last.current.since >= STEADY_MS;
     setWasSteady(answer);

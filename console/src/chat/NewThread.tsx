@@ -1,17 +1,21 @@
 import { KeyRound, MessageSquareOff, MessageSquareText } from "lucide-react";
 import { useRef } from "react";
 import { Link, Redirect } from "wouter";
-import { useAgent, useCaller } from "../api/caller";
+import { useCaller } from "../api/caller";
+import { useGet } from "../api/hooks";
+import type { AgentInfo } from "../api/types.gen";
 import { PageHeader } from "../shell/PageHeader";
 import { buttonLook } from "../ui/Button";
-import { Empty, Skeleton } from "../ui/States";
+import { Empty, Pending } from "../ui/States";
 import { Composer, type ComposerControls } from "./Composer";
 import { FileDrop } from "./FileDrop";
 
 const MAX_STARTERS = 4;
 
 export function NewThread() {
-  const [agent, composer] = [useAgent(), useRef<ComposerControls>(null)];
+  const reading = useGet<AgentInfo>("/agent");
+  const agent = reading.data;
+  const composer = useRef<ComposerControls>(null);
   if (!useCaller().has("user")) return <Redirect to="/approvals" replace />;
   const [model] = agent?.models ?? [];
   const starters = agent?.starters.length
@@ -21,7 +25,9 @@ export function NewThread() {
     <>
       <PageHeader title="New thread" />
       {!agent ? (
-        <Skeleton className="column mt-[22dvh]" lines={2} />
+        <div className="column mt-[22dvh]">
+          <Pending of={reading} lines={2} />
+        </div>
       ) : model ? (
         <FileDrop onFiles={(files) => composer.current?.attach(files)}>
           <div className="column flex flex-1 flex-col gap-3 overflow-y-auto pb-4 max-md:flex-col-reverse md:pt-[24dvh]">

@@ -25,6 +25,7 @@ export function Transcript({ store, ref }: Props) {
   const { view, before, error } = useThreadState(store, (state) => state);
   const { loadEarlier } = store;
   const rows = useMemo(() => rowsOf(view), [view]);
+  const lastIndex = rows.findLastIndex((row) => row.kind !== "divider");
   const scroller = useRef<HTMLDivElement>(null);
   const [focusedKey, setFocusedKey] = useState<string | null>(null);
   // What has the focus, or waits for a person, stays mounted however far it scrolls away.
@@ -109,7 +110,7 @@ export function Transcript({ store, ref }: Props) {
               style={{ top: start }}
               onFocus={() => setFocusedKey(String(key))}
             >
-              <TranscriptRow row={rows[index] as Row} isLast={index === rows.length - 1} />
+              <TranscriptRow row={rows[index] as Row} isLast={index >= lastIndex} />
             </div>
           ))}
         </div>

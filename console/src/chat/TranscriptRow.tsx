@@ -18,13 +18,17 @@ import { Boundary } from "../ui/States";
 
 interface Props {
   row: Row;
+  /** Nothing but dividers follows it. */
   isLast: boolean;
 }
 
 export const TranscriptRow = memo(function TranscriptRow({ row, isLast }: Props) {
   return (
     <div className={spacingOf(row)}>
-      <Boundary fallback={() => <RawEvent id={row.key} name={row.kind} data={row} />}>
+      <Boundary
+        version={"state" in row && row.state}
+        fallback={() => <RawEvent id={row.key} name={row.kind} data={row} />}
+      >
         <Element row={row} isLast={isLast} />
       </Boundary>
     </div>

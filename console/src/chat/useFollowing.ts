@@ -1,51 +1,83 @@
 import { type RefObject, useLayoutEffect, useState } from "react";
 import { WAITING } from "../approval/focus";
 
-export const AT_END_PX = 48;
+export const AT_END_PX = 2;
+const NEAR_END_PX = 48;
 const CARD_MARGIN_PX = 8;
+/** How long after a gesture a scroll or a change of size still counts as its effect. */
+const GESTURE_MS = 300;
 
 /** Whether the reader is at the end. If so they stay there, whatever grows or shrinks. */
 export function useFollowing(scroller: RefObject<HTMLElement | null>): boolean {
   const [isAtEnd, setAtEnd] = useState(true);
-  useLayoutEffect(() => {
-    const element = scroller.current;
-    if (!element?.firstElementChild) return;
-    const seenCards = new WeakSet<Element>();
-    let follows = true;
-    let lastTop = 0;
-
-    function stayAtEnd(element: HTMLElement) {
-      if (follows) element.scrollTop = element.scrollHeight;
-      // Nobody should find an Approve button before them without the top of its card.
-      const card = element.querySelector(WAITING);
-      if (follows && card && !seenCards.has(card)) {
-        const hidden =
-          element.getBoundingClientRect().top + CARD_MARGIN_PX - card.getBoundingClientRect().top;
-        if (hidden > 0) {
-          seenCards.add(card);
-          element.scrollTop -= hidden;
-          follows = false;
-        }
-      }
-      lastTop = element.scrollTop;
-    }
-
-    const onScroll = () => {
-      const isNearEnd = element.scrollHeight - element.scrollTop - element.clientHeight <= AT_END_PX;
-      // Only going up lets go. Content that grew since the last scroll is no reason to.
-      follows = isNearEnd || (follows && element.scrollTop >= lastTop);
-      lastTop = element.scrollTop;
-      setAtEnd(follows);
-    };
-    const sizes = new ResizeObserver(() => stayAtEnd(element));
-    sizes.observe(element);
-    sizes.observe(element.firstElementChild);
-    element.addEventListener("scroll", onScroll, { passive: true });
-    stayAtEnd(element);
-    return () => {
-      sizes.disconnect();
-      element.removeEventListener("scroll", onScroll);
-    };
-  }, [scroller]);
+  useLayoutEffect(() => (scroller.current ? follow(scroller.current, setAtEnd) : undefined), [scroller]);
   return isAtEnd;
+}
+
+/** Gives the function that ends it. */
+function follow(element: HTMLElement, onChange: (follows: boolean) => void): () => void {
+  const seenCards = new WeakSet<Element>();
+  let follows = true;
+  let lastTop = 0;
+  let pulledUntil = 0;
+  let opened: { line: Element; top: number; until: number } | undefined;
+
+  const topOf = (one: Element) => one.getBoundingClientRect().top - element.getBoundingClientRect().top;
+  const distanceToEnd = () => element.scrollHeight - element.scrollTop - element.clientHeight;
+
+  /** Nobody should find an Approve button before them without the top of its card. */
+  function showTopOfNewCard() {
+    const card = element.querySelector(WAITING);
+    if (!card || seenCards.has(card) || topOf(card) >= CARD_MARGIN_PX) return;
+    seenCards.add(card);
+    element.scrollTop += topOf(card) - CARD_MARGIN_PX;
+    follows = false;
+  }
+
+  function onResize() {
+    if (opened?.line.isConnected && performance.now() < opened.until) {
+      // A line that is opened stays under the pointer, and its content grows downwards.
+      element.scrollTop += topOf(opened.line) - opened.top;
+      follows = distanceToEnd() <= AT_END_PX;
+      onChange(follows);
+    } else if (follows) {
+      element.scrollTop = element.scrollHeight;
+      showTopOfNewCard();
+    }
+    lastTop = element.scrollTop;
+  }
+
+  function onScroll() {
+    const distance = distanceToEnd();
+    // Only going up lets go. The list itself does so by a little, as it measures its rows.
+    const mayFollowWithin = follows && performance.now() > pulledUntil ? NEAR_END_PX : AT_END_PX;
+    if (element.scrollTop < lastTop) follows = distance <= mayFollowWithin;
+    else follows ||= distance <= (element.scrollTop > lastTop ? NEAR_END_PX : AT_END_PX);
+    lastTop = element.scrollTop;
+    onChange(follows);
+  }
+
+  function onPull() {
+    pulledUntil = performance.now() + GESTURE_MS;
+    opened = undefined;
+  }
+
+  function onClick({ target }: Event) {
+    const line = target instanceof Element && target.closest("[aria-expanded=false]");
+    opened = line && follows ? { line, top: topOf(line), until: performance.now() + GESTURE_MS } : undefined;
+  }
+
+  const ending = new AbortController();
+  const options = { passive: true, signal: ending.signal };
+  element.addEventListener("scroll", onScroll, options);
+  element.addEventListener("wheel", onPull, options);
+  element.addEventListener("touchmove", onPull, options);
+  element.addEventListener("click", onClick, options);
+  const sizes = new ResizeObserver(onResize);
+  for (const one of [element, ...element.children]) sizes.observe(one);
+  onResize();
+  return () => {
+    sizes.disconnect();
+    ending.abort();
+  };
 }

@@ -1,7 +1,7 @@
 /** All that it shows comes from the server's record, and nothing from the model's account of the call. */
 
 import { useQueryClient } from "@tanstack/react-query";
-import { type KeyboardEvent, useRef } from "react";
+import { type FocusEvent, type KeyboardEvent, useRef } from "react";
 import { useCommand } from "../api/hooks";
 import { route } from "../api/http";
 import type { Approval, ApprovalContext } from "../api/types.gen";
@@ -9,14 +9,15 @@ import { ApprovalFacts } from "../approval/ApprovalFacts";
 import { Arguments } from "../approval/Arguments";
 import { type DecisionControls, DecisionForm, type Mode } from "../approval/DecisionForm";
 import { moveFocusOn } from "../approval/focus";
-import { APPROVAL_STATUSES, useApproval } from "../approval/records";
+import { APPROVAL_STATUSES, resourceOf, useApproval } from "../approval/records";
 import { targetOf } from "../approval/schema";
+import { STEADY_MS } from "../approval/useSteadiness";
 import { Revealed, revealed } from "../content/Revealed";
 import { Badge, StatusLabel } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Time } from "../ui/Facts";
 import { classes, inWords, span } from "../ui/format";
-import { useNow } from "../ui/hooks";
+import { useKept, useNow } from "../ui/hooks";
 import { hasMod, singleKey } from "../ui/keyboard";
 import { ErrorNote, Pending } from "../ui/States";
 
@@ -24,20 +25,45 @@ const FORM_KEYS: Record<string, Mode> = { e: "edit", d: "deny", a: "grant" };
 
 export function ApprovalCard({ id, inThread }: { id: string; inThread?: boolean }) {
   const { approval, context, ...reading } = useApproval(id);
+  if (approval && context) return <Card approval={approval} context={context} inThread={inThread} />;
+  return (
+    <div className="min-h-40 rounded-md border">
+      <Pending of={reading} />
+    </div>
+  );
+}
+
+interface Props {
+  approval: Approval;
+  context: ApprovalContext;
+  inThread?: boolean;
+}
+
+function Card({ approval, context, inThread }: Props) {
+  const { id, inputHash } = approval;
   const card = useRef<HTMLElement>(null);
   const controls = useRef<DecisionControls>(null);
-  if (!(approval && context)) {
-    return (
-      <div className="min-h-40 rounded-md border">
-        <Pending of={reading} />
-      </div>
-    );
+  const enteredAt = useRef(0);
+  // Another approver's edit may arrive out of sight, after this person has read the arguments.
+  const [readHash, setReadHash] = useKept(`read-${id}`, inputHash);
+
+  function review() {
+    setReadHash(inputHash);
+    card.current?.focus({ preventScroll: true });
+    card.current?.scrollIntoView();
+  }
+
+  function onFocus(event: FocusEvent) {
+    if (!event.currentTarget.contains(event.relatedTarget)) enteredAt.current = event.timeStamp;
   }
 
   function onKeyDown(event: KeyboardEvent) {
     const form = FORM_KEYS[singleKey(event) ?? ""];
-    if (event.key === "Enter" && hasMod(event) && !event.repeat) controls.current?.submit();
-    else if (form) controls.current?.open(form);
+    if (event.key === "Enter" && hasMod(event)) {
+      // A decision hands the focus to the next card, which a second press was not meant for.
+      const isMeant = !event.repeat && event.timeStamp - enteredAt.current >= STEADY_MS;
+      controls.current?.submit(isMeant);
+    } else if (form) controls.current?.open(form);
     else if (!(event.key === "Escape" && controls.current?.close())) return;
     event.preventDefault();
   }
@@ -50,6 +76,7 @@ export function ApprovalCard({ id, inThread }: { id: string; inThread?: boolean 
       aria-label={`Approval of ${revealed(approval.tool)}`}
       data-element="ApprovalCard"
       data-waiting={isPending ? "" : undefined}
+      onFocus={onFocus}
       onKeyDown={onKeyDown}
       className={classes(
         "scroll-my-4 rounded-md border bg-page",
@@ -74,10 +101,11 @@ export function ApprovalCard({ id, inThread }: { id: string; inThread?: boolean 
       </div>
       {isPending && (
         <DecisionForm
-          key={approval.inputHash}
+          key={inputHash}
           ref={controls}
           approval={approval}
           context={context}
+          onReview={readHash === inputHash ? undefined : review}
           onDecided={() => moveFocusOn(card.current)}
           onClosed={() => card.current?.focus()}
         />
@@ -87,11 +115,9 @@ export function ApprovalCard({ id, inThread }: { id: string; inThread?: boolean 
   );
 }
 
-function Headline({ approval, context }: { approval: Approval; context: ApprovalContext }) {
+function Headline({ approval, context }: Props) {
   const isPending = approval.status === "pending";
-  const target = approval.resource?.startsWith("input:")
-    ? null
-    : (approval.resource ?? targetOf(approval.args, context.inputSchema));
+  const target = resourceOf(approval) ?? targetOf(approval.args, context.inputSchema);
   const { destructiveHint, openWorldHint } = context.hints;
   return (
     <div

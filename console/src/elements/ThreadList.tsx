@@ -22,7 +22,7 @@ export function ThreadList() {
   });
   const recent = usePages<Thread>("/threads", { query: { order: "active", archived: false, pinned: false } });
   const archived = usePages<Thread>("/threads", { query: { order: "active", archived: true } });
-  if (!(pinned.items && recent.items)) return <Pending of={recent} />;
+  if (!(pinned.items && recent.items)) return <Pending of={pinned.error ? pinned : recent} />;
 
   // The lists are read one by one, so for a moment a thread can be in two.
   const current = [...new Map([...pinned.items, ...recent.items].map((one) => [one.id, one])).values()];

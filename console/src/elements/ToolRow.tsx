@@ -1,7 +1,8 @@
 import { Ban, Check, CircleDashed, CircleSlash, CircleX, EyeOff, PenLine, TriangleAlert } from "lucide-react";
 import { Link } from "wouter";
 import { Arguments } from "../approval/Arguments";
-import { targetOf } from "../approval/schema";
+import { useInputSchema } from "../approval/records";
+import { hasSecrets, targetOf } from "../approval/schema";
 import { Pre } from "../content/CodeBlock";
 import { Revealed } from "../content/Revealed";
 import type { CallItem } from "../thread/view";
@@ -43,9 +44,11 @@ export function ToolRow({ call }: { call: CallItem }) {
   const isRunning = call.state === "running";
   const now = useNow(isRunning);
   const { tone, icon: Icon, word } = statusOf(call);
-  const target = targetOf(call.args);
-  const live =
-    call.state === "writing" ? call.written?.slice(-SHOWN_WRITTEN_CHARS) : call.reports?.join("\n");
+  const schema = useInputSchema(call.name);
+  const target = targetOf(call.args, schema);
+  // Half-written JSON cannot be masked.
+  const written = schema === undefined || hasSecrets(schema) ? undefined : call.written;
+  const live = call.state === "writing" ? written?.slice(-SHOWN_WRITTEN_CHARS) : call.reports?.join("\n");
   const summary = (
     <>
       <span className={isRunning ? "text-accent" : TEXT_TONES[tone]}>
@@ -67,7 +70,7 @@ export function ToolRow({ call }: { call: CallItem }) {
     <div id={call.key} data-element="ToolRow">
       <Disclosure id={call.key} summary={summary}>
         <div className="mb-2 ml-3.5 space-y-1 border-l pr-2 pl-4">
-          {call.state !== "writing" && <Arguments args={call.args} />}
+          {call.state !== "writing" && <Arguments args={call.args} schema={schema} />}
           {call.warning && (
             <p className="wrap-anywhere pt-1 text-amber">
               The result breaks the tool's output schema: {call.warning}
@@ -101,9 +104,6 @@ export function ToolRow({ call }: { call: CallItem }) {
 
 function allowance(allowedBy: string): string {
   if (allowedBy === "mode") return "default";
-  return allowedBy.startsWith("approval_")
-    ? "an approval"
-    : allowedBy.startsWith("grant_")
-      ? "a grant"
-      : `“${allowedBy}”`;
+  if (allowedBy.startsWith("approval_")) return "an approval";
+  return allowedBy.startsWith("grant_") ? "a grant" : `“${allowedBy}”`;
 }

@@ -6,6 +6,7 @@ import { useCommand } from "../api/hooks";
 import { route } from "../api/http";
 import type { Finding } from "../api/types.gen";
 import { Arguments } from "../approval/Arguments";
+import { useInputSchema } from "../approval/records";
 import { Revealed } from "../content/Revealed";
 import { OnlineContext } from "../live/useLiveStream";
 import { StatusLabel } from "../ui/Badge";
@@ -22,6 +23,7 @@ const FINDINGS = [
 export function UnresolvedCall({ id, tool, args }: { id: string; tool: string; args: unknown }) {
   const [note, setNote] = useKept(`note-${id}`, "");
   const [isOnline, isApprover, cache] = [use(OnlineContext), useCaller().has("approver"), useQueryClient()];
+  const schema = useInputSchema(tool);
   const resolve = useCommand(async (api, outcome: Finding["outcome"]) => {
     await api("POST", route`/calls/${id}/resolve`, { body: { outcome, note: note.trim() || null } });
     await cache.invalidateQueries({ queryKey: ["calls"] });
@@ -49,7 +51,7 @@ export function UnresolvedCall({ id, tool, args }: { id: string; tool: string; a
         </p>
       </div>
       <div className="space-y-3 px-4 pt-2 pb-4">
-        <Arguments args={args} />
+        <Arguments args={args} schema={schema} />
         <label className="block space-y-1">
           <span className="caption">What you found (optional)</span>
           <input

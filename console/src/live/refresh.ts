@@ -1,11 +1,17 @@
-import type { QueryClient } from "@tanstack/react-query";
+import type { QueryClient, QueryFilters } from "@tanstack/react-query";
 import type { ServerEvent } from "../api/types.gen";
 
 const LISTS_OF = { server: ["servers", "tools"], grant: ["grants"], call: ["calls"] };
 
 /** Reads again whatever an event has made stale. */
 export function refreshAfter(event: ServerEvent, cache: QueryClient): void {
-  for (const queryKey of staleAfter(event)) void cache.invalidateQueries({ queryKey });
+  for (const queryKey of staleAfter(event)) void reread(cache, { queryKey });
+}
+
+/** Invalidating alone would let a first read that is on its way stand, though it may predate the change. */
+export async function reread(cache: QueryClient, filters: QueryFilters): Promise<void> {
+  await cache.cancelQueries(filters);
+  await cache.invalidateQueries(filters);
 }
 
 function staleAfter(event: ServerEvent): string[][] {

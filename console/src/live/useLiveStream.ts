@@ -2,10 +2,10 @@
 
 import { useQueryClient } from "@tanstack/react-query";
 import { createContext, useEffect, useState } from "react";
-import { ApiError, isOutdated, readEvents } from "../api/http";
+import { ApiError, isOutdated, isRefusal, readEvents } from "../api/http";
 import type { ServerEvent } from "../api/types.gen";
 import { tellAbout } from "./attention";
-import { refreshAfter } from "./refresh";
+import { refreshAfter, reread } from "./refresh";
 import type { ThreadStore } from "./threadStore";
 
 const FIRST_WAIT_MS = 500;
@@ -13,9 +13,17 @@ const LONGEST_WAIT_MS = 15_000;
 
 export const OnlineContext = createContext(true);
 
-export function useLiveStream(thread: ThreadStore | null): { isOnline: boolean; isOutdated: boolean } {
+interface Connection {
+  isOnline: boolean;
+  /** Why the server turned the stream away, if it answered at all. */
+  refusal?: string;
+  isOutdated: boolean;
+}
+
+export function useLiveStream(thread: ThreadStore | null): Connection {
   const cache = useQueryClient();
   const [isOnline, setOnline] = useState(true);
+  const [refusal, setRefusal] = useState<string>();
   const [hasNewBuild, setHasNewBuild] = useState(false);
 
   useEffect(() => {
@@ -26,9 +34,10 @@ export function useLiveStream(thread: ThreadStore | null): { isOnline: boolean; 
     function onOpen() {
       if (failures) void isOutdated().then(setHasNewBuild);
       // Whatever changed while nobody was listening was announced to nobody.
-      void cache.invalidateQueries({ predicate: ({ queryKey }) => failures > 0 || isLive(queryKey[0]) });
+      void reread(cache, { predicate: ({ queryKey }) => failures > 0 || isLive(queryKey[0]) });
       failures = 0;
       setOnline(true);
+      setRefusal(undefined);
     }
 
     function onEvent(event: ServerEvent) {
@@ -48,12 +57,14 @@ export function useLiveStream(thread: ThreadStore | null): { isOnline: boolean; 
           await readEvents({ threadId: followed?.id, after }, closing.signal, onOpen, onEvent);
         } catch (error) {
           if (closing.signal.aborted) return;
-          if (followed && error instanceof ApiError && error.status === 404) {
+          if (followed && isRefusal(error)) {
             followed.set({ status: "missing" });
             followed = null;
             continue;
           }
           if (followed?.state.status === "loading") followed.set({ error: error as Error });
+          const isTurnedAway = error instanceof ApiError && error.status >= 400 && error.status < 500;
+          setRefusal(isTurnedAway ? error.message : undefined);
         }
         setOnline(false);
         await pause(Math.min(FIRST_WAIT_MS * 2 ** failures++, LONGEST_WAIT_MS), closing.signal);
@@ -64,7 +75,7 @@ export function useLiveStream(thread: ThreadStore | null): { isOnline: boolean; 
     return () => closing.abort();
   }, [thread, cache]);
 
-  return { isOnline, isOutdated: hasNewBuild };
+  return { isOnline, refusal, isOutdated: hasNewBuild };
 }
 
 function isLive(list: unknown): boolean {

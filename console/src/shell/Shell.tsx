@@ -25,7 +25,7 @@ const ShortcutSheet = lazy(() => import("./ShortcutSheet"));
 
 const BANNER_AFTER_MS = 2000;
 const BANNER = "flex min-h-7 shrink-0 items-center justify-center gap-2 border-b px-3 text-xs";
-const pageFailure = new Error("This page could not be shown.");
+const loadFailure = new Error("This could not be shown.");
 
 type Layer = "drawer" | "palette" | "shortcuts";
 
@@ -33,7 +33,7 @@ export function Shell() {
   const [[path, navigate], [, params]] = [useLocation(), useRoute("/threads/:id")];
   const threadId = params?.id;
   const store = useMemo(() => (threadId ? new ThreadStore(threadId) : null), [threadId]);
-  const { isOnline, isOutdated } = useLiveStream(store);
+  const { isOnline, refusal, isOutdated } = useLiveStream(store);
   const wasOnline = useSettled(isOnline, BANNER_AFTER_MS);
   const [isNarrow, isCollapsed] = [useIsNarrow(), usePreference("sidebarCollapsed")];
   const [layer, setLayer] = useState<Layer | null>(null);
@@ -88,7 +88,7 @@ export function Shell() {
             {!isOnline && !wasOnline && (
               <p className={classes(BANNER, "bg-tint text-muted")}>
                 <WifiOff />
-                Reconnecting. Runs go on without you.
+                Reconnecting. {refusal ?? "Runs go on without you."}
               </p>
             )}
             {isOutdated && (
@@ -102,12 +102,7 @@ export function Shell() {
             )}
           </div>
           <OpenDrawerContext value={() => setLayer("drawer")}>
-            <Boundary
-              key={threadId ?? path.split("/")[1]}
-              fallback={() => (
-                <ErrorNote className="m-4" error={pageFailure} onRetry={() => location.reload()} />
-              )}
-            >
+            <Boundary key={threadId ?? path.split("/")[1]} fallback={() => <LoadFailure />}>
               <Suspense fallback={<Skeleton className="mt-11" />}>
                 <Switch>
                   <Route path="/threads/:id">{store && <ThreadPage store={store} />}</Route>
@@ -128,7 +123,14 @@ export function Shell() {
           {sidebar}
         </Modal>
       )}
-      <Boundary key={layer} fallback={() => null}>
+      <Boundary
+        key={layer}
+        fallback={() => (
+          <Modal title="That did not work" onClose={() => setLayer(null)}>
+            <LoadFailure />
+          </Modal>
+        )}
+      >
         <Suspense>
           {layer === "palette" && (
             <Palette
@@ -142,4 +144,9 @@ export function Shell() {
       </Boundary>
     </OnlineContext>
   );
+}
+
+/** A browser remembers a script that failed to load, so only a reload tries it again. */
+function LoadFailure() {
+  return <ErrorNote className="m-4" error={loadFailure} onRetry={() => location.reload()} />;
 }

@@ -1,7 +1,7 @@
 import { ChevronRight } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, use } from "react";
 import { classes } from "./format";
-import { useKept } from "./hooks";
+import { KeptContext, useKept } from "./hooks";
 
 export function Chevron({ open }: { open: boolean }) {
   return (
@@ -16,6 +16,11 @@ interface Props {
   startsOpen?: boolean;
   className?: string;
   children: ReactNode;
+}
+
+export function useIsAnyOpen(ids: string[]): boolean {
+  const kept = use(KeptContext);
+  return ids.some((id) => kept?.get(`open-${id}`));
 }
 
 /** One line that opens. What is inside is rendered only while it is open. */

@@ -22,7 +22,7 @@ interface Props {
 
 /** Open for as long as it is mounted. The focus then returns to where it was. */
 export function Modal({ title, onClose, place = "centre", bare, children }: Props) {
-  const [opener] = useState(() => document.activeElement);
+  const [opener] = useState(findOpener);
   function returnFocus(event: Event) {
     event.preventDefault();
     const isLost = document.activeElement === document.body;
@@ -46,4 +46,10 @@ export function Modal({ title, onClose, place = "centre", bare, children }: Prop
       </Dialog.Portal>
     </Dialog.Root>
   );
+}
+
+/** A menu's item is gone by the time that its dialog closes, so the menu's button stands in. */
+function findOpener(): Element | null {
+  const button = document.activeElement?.closest("[role=menu]")?.getAttribute("aria-labelledby");
+  return button ? document.getElementById(button) : document.activeElement;
 }

@@ -82,11 +82,22 @@ export function Pending({
   );
 }
 
-export class Boundary extends Component<{ fallback: () => ReactNode; children: ReactNode }> {
+interface BoundaryProps {
+  fallback: () => ReactNode;
+  /** What failed is tried again when this changes. */
+  version?: unknown;
+  children: ReactNode;
+}
+
+export class Boundary extends Component<BoundaryProps> {
   state = { hasFailed: false };
 
   static getDerivedStateFromError() {
     return { hasFailed: true };
+  }
+
+  componentDidUpdate(before: BoundaryProps) {
+    if (this.state.hasFailed && before.version !== this.props.version) this.setState({ hasFailed: false });
   }
 
   render() {

@@ -39,6 +39,10 @@ export function readPreference<Name extends keyof Preferences>(name: Name): Pref
 
 export function setPreference<Name extends keyof Preferences>(name: Name, value: Preferences[Name]): void {
   store(name, value);
+  applyPreferences();
+}
+
+export function applyPreferences(): void {
   document.documentElement.dataset.theme = readPreference("theme");
   changes.dispatchEvent(new Event("change"));
 }

@@ -5,7 +5,7 @@ import { type Page, route } from "../../api/http";
 import { formatJson } from "../../api/json";
 import type { Activity, Run } from "../../api/types.gen";
 import { Arguments } from "../../approval/Arguments";
-import { SOURCES } from "../../approval/records";
+import { SOURCES, useInputSchema } from "../../approval/records";
 import Diff from "../../content/Diff";
 import { Revealed } from "../../content/Revealed";
 import { StatusLabel } from "../../ui/Badge";
@@ -32,6 +32,7 @@ export function ActivityDetail({ id }: { id: string }) {
   const run = useGet<Run>(route`/runs/${record?.runId ?? ""}`, {
     enabled: record?.source === "api" && !!record.runId,
   }).data;
+  const schema = useInputSchema(record?.tool ?? null);
   if (!record) return <Pending of={reading} />;
   const text = (value: string | null) => value && <Revealed text={value} />;
   return (
@@ -49,10 +50,14 @@ export function ActivityDetail({ id }: { id: string }) {
       ) : (
         <>
           {record.args != null && (
-            <Arguments args={record.args} title={record.originalArgs ? "Arguments, as edited" : undefined} />
+            <Arguments
+              args={record.args}
+              schema={schema}
+              title={record.originalArgs ? "Arguments, as edited" : undefined}
+            />
           )}
           {record.originalArgs != null && (
-            <Arguments args={record.originalArgs} title="What the agent asked for" />
+            <Arguments args={record.originalArgs} schema={schema} title="What the agent asked for" />
           )}
         </>
       )}

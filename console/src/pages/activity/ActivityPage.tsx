@@ -22,7 +22,7 @@ import { statusOf, TYPES } from "./statuses";
 
 const TAIL_MS = 1000;
 const COLUMNS =
-  "gap-x-4 px-4 lg:grid lg:grid-cols-[150px_72px_minmax(0,2fr)_minmax(0,2fr)_minmax(0,4fr)_140px_minmax(0,4fr)_76px]";
+  "gap-x-4 px-4 xl:grid xl:grid-cols-[150px_72px_minmax(0,2fr)_minmax(0,2fr)_minmax(0,4fr)_140px_minmax(0,4fr)_76px]";
 
 export default function ActivityPage({ params }: { params: { id?: string } }) {
   const { values, clear, isFiltered, suffix } = useActivityFilters();
@@ -87,7 +87,7 @@ export default function ActivityPage({ params }: { params: { id?: string } }) {
           </div>
           <VirtualList
             label="Activity"
-            className="lg:[scrollbar-gutter:stable]"
+            className="xl:[scrollbar-gutter:stable]"
             items={log.items}
             keyOf={(record) => record.id}
             rowHeight={32}
@@ -134,7 +134,7 @@ function useTail(query: Query, isLive: boolean, newestShown: string | undefined)
 
 function ActivityRow({ record, href, isSelected }: { record: Activity; href: string; isSelected: boolean }) {
   const cell = (text: string | null, look?: string) => (
-    <span className={classes("truncate max-lg:empty:hidden", look)}>{text && <Revealed text={text} />}</span>
+    <span className={classes("truncate max-xl:empty:hidden", look)}>{text && <Revealed text={text} />}</span>
   );
   const reason = record.reason ?? (record.decidedBy?.length ? `by ${record.decidedBy.join(", ")}` : null);
   return (
@@ -142,28 +142,28 @@ function ActivityRow({ record, href, isSelected }: { record: Activity; href: str
       href={href}
       data-row
       className={classes(
-        "flex min-h-8 flex-wrap items-center border-b -outline-offset-2 hover:bg-side max-lg:gap-x-2 max-lg:gap-y-0.5 max-lg:py-2",
+        "flex min-h-8 flex-wrap items-center border-b -outline-offset-2 hover:bg-side max-xl:gap-x-2 max-xl:gap-y-0.5 max-xl:py-2",
         COLUMNS,
         isSelected && "bg-tint",
       )}
     >
-      <span className="whitespace-nowrap text-muted max-lg:text-xs">
+      <span className="whitespace-nowrap text-muted max-xl:text-xs">
         <Time at={record.at}>{logTime(record.at)}</Time>
       </span>
-      {cell(TYPES[record.type], "max-lg:text-muted max-lg:text-xs")}
-      {cell(record.user, "max-lg:text-muted max-lg:text-xs")}
-      {cell(record.server, "max-lg:hidden")}
-      <span className="mono truncate max-lg:-order-2 max-lg:basis-[calc(100%-150px)]">
+      {cell(TYPES[record.type], "max-xl:text-muted max-xl:text-xs")}
+      {cell(record.user, "max-xl:text-muted max-xl:text-xs")}
+      {cell(record.server, "max-xl:hidden")}
+      <span className="mono truncate max-xl:-order-2 max-xl:basis-[calc(100%-150px)]">
         <Revealed text={record.tool ?? ""} />
-        {!record.tool && <span className="lg:hidden">{record.server ?? TYPES[record.type]}</span>}
+        {!record.tool && <span className="xl:hidden">{record.server ?? TYPES[record.type]}</span>}
       </span>
-      <span className="flex max-lg:-order-1 max-lg:w-[140px] max-lg:justify-end">
+      <span className="flex max-xl:-order-1 max-xl:w-[140px] max-xl:justify-end">
         <StatusLabel {...statusOf(record.status)} />
       </span>
-      {cell(reason === record.status ? null : reason, "text-muted max-lg:text-xs")}
+      {cell(reason === record.status ? null : reason, "text-muted max-xl:text-xs")}
       {cell(
         record.durationMs === null ? null : duration(record.durationMs),
-        "text-right text-muted max-lg:hidden",
+        "text-right text-muted max-xl:hidden",
       )}
     </Link>
   );

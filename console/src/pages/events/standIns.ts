@@ -114,6 +114,7 @@ export function standInFor(played: () => ServerEvent[]): Request {
 
   const readings: Record<string, (isPlainList: boolean) => unknown> = {
     "/agent": () => AGENT,
+    "/tools": () => page(),
     "/servers": () => page(server()),
     "/threads": (isPlainList) => (isPlainList ? page(thread()) : page()),
     [`/threads/${THREAD}`]: thread,

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Approval, Call } from "../../api/types.gen";
-import { SOURCES } from "../../approval/records";
+import { resourceOf, SOURCES, useInputSchema } from "../../approval/records";
 import { targetOf } from "../../approval/schema";
 import { Revealed } from "../../content/Revealed";
 import { classes, inWords } from "../../ui/format";
@@ -16,7 +16,8 @@ interface Props {
 }
 
 export function Entry({ record, href, isSelected, state, note, checkbox }: Props) {
-  const target = targetOf(record.args);
+  const schema = useInputSchema(record.tool);
+  const target = ("resource" in record ? resourceOf(record) : null) ?? targetOf(record.args, schema);
   return (
     <div
       className={classes("flex border-b", isSelected ? "max-lg:hover:bg-side lg:bg-tint" : "hover:bg-side")}
