@@ -251,7 +251,7 @@ async def test_the_card_shows_every_argument_and_an_edit_keeps_the_others_exactl
 
 
 async def test_on_a_phone_a_tall_card_is_shown_from_its_top(visit, desk, model):
-    model.script(calls(call("deploy", **{f"field{n}": n for n in range(40)})))
+    model.script(calls(call("deploy", link="x" * 200, **{f"field{n}": n for n in range(40)})))
     run = await desk.client(key_of("uma")).start()
     await run.approval()
 
@@ -260,6 +260,13 @@ async def test_on_a_phone_a_tall_card_is_shown_from_its_top(visit, desk, model):
     await expect(tab.button("Approve once")).to_be_enabled()
     await expect(tab.card.get_by_role("heading")).to_be_in_viewport(ratio=1)
     await expect(tab.button("Approve once")).to_be_in_viewport(ratio=1)
+    await expect(tab.page.get_by_text("The arguments go on below")).to_be_in_viewport()
+
+    await tab.transcript.evaluate("(one) => one.scrollTo(0, one.scrollHeight)")
+    await expect(tab.page.get_by_text("The arguments go on below")).to_have_count(0)
+    await tab.button("Edit arguments").click()
+    await expect(tab.button("Approve with changes")).to_be_enabled()
+    await expect(tab.page.get_by_label("link", exact=True)).to_be_in_viewport(ratio=0.9)
 
 
 async def test_an_unknown_outcome_is_resolved_from_the_inbox(visit, desk):
@@ -274,25 +281,22 @@ async def test_an_unknown_outcome_is_resolved_from_the_inbox(visit, desk):
     assert (resolved["resolution"]["by"], resolved["resolution"]["note"]) == ("abe", "Nothing in the log")
 
 
-async def test_a_second_press_or_click_decides_nothing_more(visit, desk, model, shop):
-    tab = await asking(visit, desk, model, call("refund", order=1), call("refund", order=2))
-    await tab.card.first.focus()
-    await tab.card.last.evaluate(
-        """(card) => card.addEventListener("focus", () => setTimeout(() => {
-          card.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", ctrlKey: true, bubbles: true }));
-        }), { once: true })"""
-    )
-    await expect(tab.button("Approve once").last).to_be_enabled()
-    await tab.insist(lambda: tab.page.keyboard.press("Control+Enter"))
-    await expect(tab.card).to_have_count(1)
-    await expect(tab.card).to_be_focused()
+async def test_a_key_that_comes_with_the_focus_or_a_double_click_decides_nothing(visit, desk, model, shop):
+    tab = await asking(visit, desk, model, call("refund", order=7))
+    await expect(tab.button("Approve once")).to_be_enabled()
 
+    await tab.card.evaluate(
+        """(card) => {
+          card.focus({ preventScroll: true });
+          card.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", ctrlKey: true, bubbles: true }));
+        }"""
+    )
     await tab.button("Deny").click()
     await tab.button("Deny and stop").dispatch_event("click", {"detail": 2})
     await tab.button("Cancel").click()
 
-    await eventually(lambda: shop.refunds == [1])
-    assert tab.decisions_sent == 1
+    await expect(tab.button("Approve once")).to_be_enabled()
+    assert (tab.decisions_sent, shop.ledger) == (0, [])
 
 
 async def test_somebody_elses_edit_must_be_reviewed_before_it_is_approved(visit, desk, model, shop):

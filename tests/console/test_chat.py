@@ -307,3 +307,26 @@ async def test_a_small_turn_of_the_wheel_lets_go_of_a_streaming_reply(visit, des
 
     await expect(tab.button("Stop")).to_have_count(0)
     await expect(middle).to_be_in_viewport()
+
+
+async def test_a_hidden_tab_among_many_frees_its_connection_and_catches_up_when_shown(visit, desk, model):
+    reply, go_on = paused(text("Alpha "), then=says("omega."))
+    model.script(reply)
+    run = await desk.client(key_of("uma")).start()
+    tab = await visit(desk, path=f"/threads/{run.thread_id}")
+    await tab.shows("Alpha")
+    hide = """(value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }"""
+    take_seat = "(name) => new Promise((held) => navigator.locks.request(name, () => new Promise(held)))"
+    for seat in (1, 2):
+        await tab.page.evaluate(take_seat, f"sayso.listener.{seat}")
+
+    async with tab.page.expect_event("requestfailed", lambda request: "/events?" in request.url):
+        await tab.page.evaluate(hide, True)
+    go_on.set()
+    await run.finished()
+    await tab.page.evaluate(hide, False)
+
+    await expect(tab.page.get_by_role("article", name="Agent message")).to_contain_text("Alpha omega.")

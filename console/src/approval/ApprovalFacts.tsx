@@ -3,7 +3,7 @@ import { Link } from "wouter";
 import type { Approval, ApprovalContext, Term } from "../api/types.gen";
 import { Revealed } from "../content/Revealed";
 import { Fact, Facts, Time } from "../ui/Facts";
-import { SOURCES } from "./records";
+import { resourceOf, SOURCES } from "./records";
 import { Rules } from "./Verdict";
 
 const DECIDED = { approve: "approved", deny: "denied", revoke: "revoked" };
@@ -17,6 +17,7 @@ export function ApprovalFacts({
   context: ApprovalContext;
   inThread?: boolean;
 }) {
+  const resource = resourceOf(approval);
   return (
     <>
       {context.unansweredCallId && (
@@ -32,7 +33,7 @@ export function ApprovalFacts({
       )}
       <Facts>
         <Fact name="Target" mono>
-          {approval.resource && <Revealed text={approval.resource} />}
+          {resource && <Revealed text={resource} />}
         </Fact>
         <Fact name="Asked by">
           <Revealed text={approval.requestedBy} /> through{" "}

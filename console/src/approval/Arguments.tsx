@@ -34,7 +34,7 @@ export function Arguments({ args, schema, title = "Arguments" }: Props) {
   const raw = given ? { ...given, ...Object.fromEntries(masked.map((one) => [one.name, MASK])) } : args;
 
   return (
-    <div>
+    <div data-arguments>
       <div className="flex min-h-7 items-center gap-1">
         <span className="caption flex-1">{title}</span>
         {secrets.length > 0 && (

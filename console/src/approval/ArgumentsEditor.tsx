@@ -133,7 +133,7 @@ function FieldInput({ field, value, problem, onChange }: FieldProps) {
     },
   };
   return (
-    <div className="grid gap-x-3 gap-y-1 md:grid-cols-[128px_minmax(0,1fr)]">
+    <div className="grid grid-cols-1 gap-x-3 gap-y-1 md:grid-cols-[128px_minmax(0,1fr)]">
       <label htmlFor={id} className="mono wrap-anywhere text-muted md:pt-1.5">
         <Revealed text={field.name} />
       </label>

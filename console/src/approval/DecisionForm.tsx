@@ -13,6 +13,7 @@ import { useKept } from "../ui/hooks";
 import { ErrorNote } from "../ui/States";
 import { ArgumentsEditor } from "./ArgumentsEditor";
 import { GrantChoices } from "./GrantChoices";
+import { MoreBelow } from "./MoreBelow";
 import { useSteadiness } from "./useSteadiness";
 import { useVerdict, VerdictNote } from "./Verdict";
 
@@ -208,6 +209,7 @@ export function DecisionForm({ approval, context, ref, onReview, onDecided, onCl
             </Button>
           </>
         )}
+        <MoreBelow bar={bar} />
         {hindrance && <p className="basis-full text-muted">{hindrance}</p>}
       </div>
     </>

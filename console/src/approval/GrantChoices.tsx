@@ -1,6 +1,7 @@
 import { useId } from "react";
 import type { Approval, ApprovalContext, Remember } from "../api/types.gen";
 import { revealed } from "../content/Revealed";
+import { resourceOf } from "./records";
 
 const LIFETIMES = { "1h": "for an hour", "24h": "for a day", never: "until revoked" };
 
@@ -12,7 +13,8 @@ interface Props {
 }
 
 export function GrantChoices({ approval, scopes, grant, onChange }: Props) {
-  const target = approval.resource && `on ${revealed(approval.resource)}`;
+  const named = resourceOf(approval);
+  const target = approval.resource && (named ? `on ${revealed(named)}` : "with exactly these arguments");
   const places = { thread: "in this thread", user: `in all runs of ${approval.requestedBy}` };
   const what = target && !grant.anyResource ? target : "with any arguments";
   return (

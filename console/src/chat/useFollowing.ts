@@ -4,8 +4,10 @@ import { WAITING } from "../approval/focus";
 export const AT_END_PX = 2;
 const NEAR_END_PX = 48;
 const CARD_MARGIN_PX = 8;
+const LABEL_PX = 32;
+const FOCUSED_FIELD = ":is(input:not([type=radio]), textarea, select):focus";
 /** How long after a gesture a scroll or a change of size still counts as its effect. */
-const GESTURE_MS = 300;
+const GESTURE_MS = 1000;
 
 /** Whether the reader is at the end. If so they stay there, whatever grows or shrinks. */
 export function useFollowing(scroller: RefObject<HTMLElement | null>): boolean {
@@ -20,18 +22,18 @@ function follow(element: HTMLElement, onChange: (follows: boolean) => void): () 
   let follows = true;
   let lastTop = 0;
   let pulledUntil = 0;
+  let focusedUntil = 0;
   let opened: { line: Element; top: number; until: number } | undefined;
 
   const topOf = (one: Element) => one.getBoundingClientRect().top - element.getBoundingClientRect().top;
   const distanceToEnd = () => element.scrollHeight - element.scrollTop - element.clientHeight;
 
-  /** Nobody should find an Approve button before them without the top of its card. */
-  function showTopOfNewCard() {
-    const card = element.querySelector(WAITING);
-    if (!card || seenCards.has(card) || topOf(card) >= CARD_MARGIN_PX) return;
-    seenCards.add(card);
-    element.scrollTop += topOf(card) - CARD_MARGIN_PX;
+  /** Lets go of the end if that has pushed this out at the top. True if it had. */
+  function bringBack(one: Element | null, margin: number): boolean {
+    if (!one || topOf(one) >= margin) return false;
+    element.scrollTop += topOf(one) - margin;
     follows = false;
+    return true;
   }
 
   function onResize() {
@@ -42,13 +44,17 @@ function follow(element: HTMLElement, onChange: (follows: boolean) => void): () 
       onChange(follows);
     } else if (follows) {
       element.scrollTop = element.scrollHeight;
-      showTopOfNewCard();
+      // Nobody should find an Approve button before them without the top of its card, or type out of sight.
+      const card = element.querySelector(WAITING);
+      if (card && !seenCards.has(card) && bringBack(card, CARD_MARGIN_PX)) seenCards.add(card);
+      else if (performance.now() < focusedUntil) bringBack(element.querySelector(FOCUSED_FIELD), LABEL_PX);
     }
     lastTop = element.scrollTop;
   }
 
   function onScroll() {
     const distance = distanceToEnd();
+    if (!follows && distance <= AT_END_PX) opened = undefined;
     // Only going up lets go. The list itself does so by a little, as it measures its rows.
     const mayFollowWithin = follows && performance.now() > pulledUntil ? NEAR_END_PX : AT_END_PX;
     if (element.scrollTop < lastTop) follows = distance <= mayFollowWithin;
@@ -62,6 +68,10 @@ function follow(element: HTMLElement, onChange: (follows: boolean) => void): () 
     opened = undefined;
   }
 
+  function onFocus() {
+    focusedUntil = performance.now() + GESTURE_MS;
+  }
+
   function onClick({ target }: Event) {
     const line = target instanceof Element && target.closest("[aria-expanded=false]");
     opened = line && follows ? { line, top: topOf(line), until: performance.now() + GESTURE_MS } : undefined;
@@ -73,6 +83,7 @@ function follow(element: HTMLElement, onChange: (follows: boolean) => void): () 
   element.addEventListener("wheel", onPull, options);
   element.addEventListener("touchmove", onPull, options);
   element.addEventListener("click", onClick, options);
+  element.addEventListener("focusin", onFocus, options);
   const sizes = new ResizeObserver(onResize);
   for (const one of [element, ...element.children]) sizes.observe(one);
   onResize();

@@ -7,6 +7,7 @@ import type { ServerEvent } from "../api/types.gen";
 import { tellAbout } from "./attention";
 import { refreshAfter, reread } from "./refresh";
 import type { ThreadStore } from "./threadStore";
+import { useMayListen } from "./useMayListen";
 
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 15_000;
@@ -25,8 +26,10 @@ export function useLiveStream(thread: ThreadStore | null): Connection {
   const [isOnline, setOnline] = useState(true);
   const [refusal, setRefusal] = useState<string>();
   const [hasNewBuild, setHasNewBuild] = useState(false);
+  const mayListen = useMayListen();
 
   useEffect(() => {
+    if (!mayListen) return;
     const closing = new AbortController();
     let followed = thread;
     let failures = 0;
@@ -73,7 +76,7 @@ export function useLiveStream(thread: ThreadStore | null): Connection {
 
     void listen();
     return () => closing.abort();
-  }, [thread, cache]);
+  }, [thread, cache, mayListen]);
 
   return { isOnline, refusal, isOutdated: hasNewBuild };
 }

@@ -2,7 +2,7 @@
 
 import { CircleAlert, type LucideIcon } from "lucide-react";
 import { Component, type ReactNode } from "react";
-import { ApiError } from "../api/http";
+import { ApiError, isRefusal } from "../api/http";
 import { Button } from "./Button";
 import { classes } from "./format";
 
@@ -76,7 +76,7 @@ export function Pending({
   lines?: number;
 }) {
   return of.error ? (
-    <ErrorNote className="m-4" error={of.error} onRetry={of.refetch} />
+    <ErrorNote className="m-4" error={of.error} onRetry={isRefusal(of.error) ? undefined : of.refetch} />
   ) : (
     <Skeleton lines={lines} />
   );
