@@ -339,8 +339,6 @@ async def test_a_decision_shows_though_it_overtakes_the_first_read_of_the_card(v
 
 async def test_a_secret_shows_in_no_row_and_optional_fields_can_be_filled_in(visit, desk, model, ops):
     tab = await asking(visit, desk, model, call("deploy", pin="hunter2", service="web", label=None))
-    inbox = await visit(desk, path="/approvals", beside=tab)
-    await expect(inbox.page.get_by_role("link", name="Deploy web")).to_be_visible()
 
     await tab.button("Edit arguments").click()
     await expect(tab.page.get_by_label("label")).to_have_attribute("placeholder", "null")
@@ -353,3 +351,5 @@ async def test_a_secret_shows_in_no_row_and_optional_fields_can_be_filled_in(vis
     assert sent["params"]["arguments"] == {"pin": "hunter2", "service": "web", "label": "12", "region": "eu"}
     await tab.button(re.compile("^Deploy web")).click()
     await expect(tab.element("ToolRow").locator("dl")).to_contain_text("pin••••••••")
+    await tab.go("/approvals?tab=history")
+    await expect(tab.page.get_by_role("link", name="Deploy web")).to_be_visible()

@@ -210,6 +210,8 @@ async def test_threads_are_renamed_found_exported_archived_and_deleted_in_every_
     await tab.say("A first message")
     await tab.shows("Done")
     other = await visit(desk, path=f"/threads/{tab.thread_id}", beside=tab)
+    # A tab in the background gets few frames, and each click waits for some.
+    await tab.page.bring_to_front()
     listed = other.page.get_by_role("list", name="Threads").get_by_role("link")
 
     async def choose(action):
