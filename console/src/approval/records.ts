@@ -61,7 +61,7 @@ export function useWaiting() {
       let cursor: string | null = "";
       for (let pages = 0; cursor !== null && pages < MAX_PAGES; pages++) {
         const page: Page<Approval> = await api("GET", "/approvals", {
-          query: { status: "pending", limit: PAGE_SIZE, cursor },
+          query: { status: "pending", decidable: true, limit: PAGE_SIZE, cursor },
         });
         items.push(...page.items);
         cursor = page.next;

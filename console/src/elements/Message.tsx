@@ -15,11 +15,12 @@ export function Message({ message }: { message: MessageItem }) {
       id={message.key}
       data-element="Message"
       aria-label={isUser ? "User message" : "Agent message"}
-      className="group relative"
+      tabIndex={-1}
+      className="group relative outline-none"
     >
       {isUser ? <UserText message={message} /> : <AgentText message={message} />}
       {message.text && message.state !== "streaming" && (
-        <div className="pointer-events-none absolute right-1.5 bottom-1.5 flex group-hover:pointer-events-auto items-center rounded-md border bg-page pl-2 text-muted text-xs opacity-0 focus-within:opacity-100 group-hover:opacity-100 max-md:hidden">
+        <div className="pointer-events-none absolute right-1.5 bottom-1.5 flex group-hover:pointer-events-auto items-center rounded-md border bg-page pl-2 text-muted text-xs opacity-0 focus-within:opacity-100 group-hover:opacity-100 pointer-coarse:group-focus-within:pointer-events-auto pointer-coarse:group-focus-within:opacity-100">
           <span className="mr-1">
             <Time at={message.at} />
           </span>

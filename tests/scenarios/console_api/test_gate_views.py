@@ -68,6 +68,8 @@ async def test_a_cards_context_says_what_each_person_may_do_and_why_it_asks(pers
     assert (rights(fin), rights(aud)) == ({"mayApprove", "mayDeny", "hasVoted", "mayReadThread"}, set())
     assert (fin["grantScopes"], fin["description"]) == ([], "Pay an order back.")
     assert "cents" in fin["inputSchema"]["properties"]
+    inbox = f"/approvals?runId={run.id}&decidable=true"
+    assert [len(await person(name).items(inbox)) for name in ("uma", "fin", "aud")] == [1, 1, 0]
     assert fin["rules"] == [
         {"name": "large", "place": "safety.approval.rules[0]", "action": "ask", "when": "args.cents > 500"}
         | {"reason": "Much money", "approvers": ["role:finance"], "quorum": 2}

@@ -18,7 +18,7 @@ import { Empty, ErrorNote, Pending } from "../../ui/States";
 import { VirtualList } from "../../ui/VirtualList";
 import { ActivityDetail } from "./ActivityDetail";
 import { ActivityFilters, useActivityFilters } from "./ActivityFilters";
-import { statusOf, TYPES } from "./statuses";
+import { reasonOf, statusOf, TYPES } from "./statuses";
 
 const TAIL_MS = 1000;
 const COLUMNS =
@@ -136,7 +136,7 @@ function ActivityRow({ record, href, isSelected }: { record: Activity; href: str
   const cell = (text: string | null, look?: string) => (
     <span className={classes("truncate max-xl:empty:hidden", look)}>{text && <Revealed text={text} />}</span>
   );
-  const reason = record.reason ?? (record.decidedBy?.length ? `by ${record.decidedBy.join(", ")}` : null);
+  const reason = reasonOf(record) ?? (record.decidedBy?.length ? `by ${record.decidedBy.join(", ")}` : null);
   return (
     <Link
       href={href}
@@ -160,7 +160,7 @@ function ActivityRow({ record, href, isSelected }: { record: Activity; href: str
       <span className="flex max-xl:-order-1 max-xl:w-[140px] max-xl:justify-end">
         <StatusLabel {...statusOf(record.status)} />
       </span>
-      {cell(reason === record.status ? null : reason, "text-muted max-xl:text-xs")}
+      {cell(reason, "text-muted max-xl:text-xs")}
       {cell(
         record.durationMs === null ? null : duration(record.durationMs),
         "text-right text-muted max-xl:hidden",

@@ -45,3 +45,9 @@ export function statusOf(status: string): Status {
   const look = LOOKS.find(([, statuses]) => statuses.includes(status))?.[0];
   return { tone: "neutral", icon: CircleDot, ...look, word: inWords(status) };
 }
+
+/** A call's reason is a code, unless it is the note of whoever resolved it. */
+export function reasonOf({ type, status, reason }: Activity): string | null {
+  if (reason === null || reason === status) return null;
+  return type === "tool_call" && !status.includes("happen") ? inWords(reason) : reason;
+}

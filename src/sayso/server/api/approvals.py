@@ -48,6 +48,7 @@ async def list_approvals(
     paging: Paged,
     status: Status | None = None,
     run_id: Annotated[str | None, Query(alias="runId")] = None,
+    decidable: Annotated[bool, Query(description="Only those that the caller may approve or deny.")] = False,
 ) -> Response:
     """The tenant's records for an approver or auditor; for others, their own and those that name them."""
     caller = exchange.caller
@@ -56,7 +57,13 @@ async def list_approvals(
     rows = await exchange.read(
         lambda connection: paging.fetch(connection, approvals, caller.tenant, *conditions, run_id=run_id)
     )
-    return paging.respond(rows, views.of_approval, partial(entitlement.may_see, caller))
+
+    def is_wanted(approval: Approval) -> bool:
+        return entitlement.may_see(caller, approval) and (
+            not decidable or entitlement.may_refuse(caller, approval)
+        )
+
+    return paging.respond(rows, views.of_approval, is_wanted)
 
 
 @router.get("/{approval_id}", **documented(views.Approval))
