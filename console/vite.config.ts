@@ -20,9 +20,22 @@ function themeScript(): Plugin {
   };
 }
 
+/** Vite's own list of licences covers scripts alone. */
+function fontLicences(): Plugin {
+  const texts = ["geist", "geist-mono"].map((font) =>
+    readFileSync(`node_modules/@fontsource-variable/${font}/LICENSE`, "utf8"),
+  );
+  return {
+    name: "font-licences",
+    generateBundle() {
+      this.emitFile({ type: "asset", fileName: "font-licenses.txt", source: texts.join("\n\n") });
+    },
+  };
+}
+
 export default defineConfig({
   base: "./",
-  plugins: [react(), tailwindcss(), themeScript()],
+  plugins: [react(), tailwindcss(), themeScript(), fontLicences()],
   build: {
     outDir: "../src/sayso/server/console/built",
     emptyOutDir: true,

@@ -69,5 +69,3 @@ export function useCommand<Input = void, Output = unknown>(
   const api = use(ApiContext);
   return useMutation({ mutationFn: (input: Input) => send(api, input) });
 }
-
-export type Command = Pick<ReturnType<typeof useCommand>, "isPending" | "error">;
