@@ -118,7 +118,7 @@ async def test_two_tabs_that_decide_at_once_agree_and_the_call_runs_once(visit, 
     await asyncio.gather(*(route.continue_() for route in held))
 
     for tab in (first, second):
-        await tab.shows(re.compile("That is settled.*Done"))
+        await tab.shows(re.compile("Refund 7.*That is settled.*Done"))
     assert await first.transcript.inner_text() == await second.transcript.inner_text()
     assert shop.refunds == [7]
 

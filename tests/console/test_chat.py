@@ -62,7 +62,9 @@ async def test_a_live_thread_looks_just_like_the_same_thread_reloaded(visit, des
     await tab.shows("Thinking: Let me think.")
     go_on.set()
 
-    await tab.shows(re.compile("Thought for.*Checking.*4 steps.*Failed.*Trying again.*All fine.*Done", re.S))
+    await tab.shows(
+        re.compile("Thought for.*Checking.*4 steps.*Lookup -4.*Failed.*Trying again.*All fine.*Done", re.S)
+    )
     await expect(tab.element("TaskList")).to_contain_text("0 of 1Looking it up")
     await expect(tab.transcript.locator("code span", has_text="print")).to_be_visible()
     await expect(tab.transcript).not_to_contain_text("s left")
