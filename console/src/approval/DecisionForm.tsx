@@ -14,6 +14,7 @@ import { ErrorNote } from "../ui/States";
 import { ArgumentsEditor } from "./ArgumentsEditor";
 import { GrantChoices } from "./GrantChoices";
 import { MoreBelow } from "./MoreBelow";
+import { ReasonField } from "./ReasonField";
 import { useSteadiness } from "./useSteadiness";
 import { useVerdict, VerdictNote } from "./Verdict";
 
@@ -146,16 +147,7 @@ export function DecisionForm({ approval, context, ref, onReview, onDecided, onCl
           </>
         )}
         {mode === "deny" && (
-          <label className="block space-y-1">
-            <span className="caption">Reason (optional). The agent reads it.</span>
-            <textarea
-              className="field block"
-              rows={2}
-              maxLength={2000}
-              value={reason}
-              onChange={(event) => setReason(event.target.value)}
-            />
-          </label>
+          <ReasonField label="Reason (optional). The agent reads it." value={reason} onChange={setReason} />
         )}
         {mode === "grant" && (
           <GrantChoices approval={approval} scopes={context.grantScopes} grant={grant} onChange={setGrant} />

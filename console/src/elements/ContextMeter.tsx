@@ -7,6 +7,7 @@ import { toNumber } from "../api/json";
 import type { Spending, UsageUpdatedEvent } from "../api/types.gen";
 import { Button } from "../ui/Button";
 import { dollars, tokens } from "../ui/format";
+import { PopoverPanel } from "../ui/PopoverPanel";
 import { ErrorNote, Pending } from "../ui/States";
 
 const FULL_FROM = 80;
@@ -49,40 +50,31 @@ export function ContextMeter({ usage, isRunning }: { usage: UsageUpdatedEvent; i
           {percent}%
         </Button>
       </Popover.Trigger>
-      <Popover.Portal>
-        <Popover.Content
-          aria-label="Context and usage"
-          side="top"
-          align="end"
-          sideOffset={6}
-          collisionPadding={8}
-          className="overlay w-88 max-w-[calc(100vw-16px)] divide-y"
-        >
-          <div className="flex items-center gap-3 p-3">
-            <p className="flex-1">
-              <span className="font-medium">
-                {usage.estimated && "About "}
-                {tokens(used)} of {tokens(room)} tokens
-              </span>
-              <span className="block text-muted text-xs">
-                {usage.contextWindow ? "Of the model's window" : "Until it is condensed"}
-              </span>
-            </p>
-            <Button
-              small
-              icon={FoldVertical}
-              disabled={isRunning}
-              title={isRunning ? "Not while a run is going" : undefined}
-              busy={compact.isPending}
-              onClick={() => compact.mutate()}
-            >
-              Condense
-            </Button>
-          </div>
-          <ErrorNote error={compact.error} className="m-3" />
-          <UsageTable threadId={threadId} />
-        </Popover.Content>
-      </Popover.Portal>
+      <PopoverPanel label="Context and usage" align="end" className="w-88 divide-y">
+        <div className="flex items-center gap-3 p-3">
+          <p className="flex-1">
+            <span className="font-medium">
+              {usage.estimated && "About "}
+              {tokens(used)} of {tokens(room)} tokens
+            </span>
+            <span className="block text-muted text-xs">
+              {usage.contextWindow ? "Of the model's window" : "Until it is condensed"}
+            </span>
+          </p>
+          <Button
+            small
+            icon={FoldVertical}
+            disabled={isRunning}
+            title={isRunning ? "Not while a run is going" : undefined}
+            busy={compact.isPending}
+            onClick={() => compact.mutate()}
+          >
+            Condense
+          </Button>
+        </div>
+        <ErrorNote error={compact.error} className="m-3" />
+        <UsageTable threadId={threadId} />
+      </PopoverPanel>
     </Popover.Root>
   );
 }

@@ -5,6 +5,7 @@ import { useState } from "react";
 import type { ModelChoice } from "../api/types.gen";
 import { Button } from "../ui/Button";
 import { tokens } from "../ui/format";
+import { PopoverPanel } from "../ui/PopoverPanel";
 
 interface Props {
   models: ModelChoice[];
@@ -36,44 +37,33 @@ export function ModelPicker({ models, current, onChoose }: Props) {
           <ChevronDown />
         </Button>
       </Popover.Trigger>
-      <Popover.Portal>
-        <Popover.Content
-          aria-label="Choose a model"
-          side="top"
-          align="start"
-          sideOffset={6}
-          collisionPadding={8}
-          className="overlay w-80 max-w-[calc(100vw-16px)]"
-        >
-          <Command label="Search models" defaultValue={current}>
-            <Command.Input
-              placeholder="Search models"
-              className="h-9 w-full border-b px-3 outline-none max-md:text-[1rem]"
-            />
-            <Command.Empty className="p-3 text-muted">No model matches.</Command.Empty>
-            <Command.List className="max-h-64 overflow-y-auto p-1">
-              {models.map(({ name, provider, contextWindow }) => (
-                <Command.Item
-                  key={name}
-                  value={name}
-                  keywords={[provider]}
-                  className="option"
-                  onSelect={() => {
-                    setOpen(false);
-                    onChoose(name);
-                  }}
-                >
-                  <Check className={name === current ? undefined : "invisible"} />
-                  <span className="min-w-0 flex-1 truncate">{name}</span>
-                  <span className="text-muted text-xs">
-                    {contextWindow ? tokens(contextWindow) : provider}
-                  </span>
-                </Command.Item>
-              ))}
-            </Command.List>
-          </Command>
-        </Popover.Content>
-      </Popover.Portal>
+      <PopoverPanel label="Choose a model" align="start" className="w-80">
+        <Command label="Search models" defaultValue={current}>
+          <Command.Input
+            placeholder="Search models"
+            className="h-9 w-full border-b px-3 outline-none max-md:text-[1rem]"
+          />
+          <Command.Empty className="p-3 text-muted">No model matches.</Command.Empty>
+          <Command.List className="max-h-64 overflow-y-auto p-1">
+            {models.map(({ name, provider, contextWindow }) => (
+              <Command.Item
+                key={name}
+                value={name}
+                keywords={[provider]}
+                className="option"
+                onSelect={() => {
+                  setOpen(false);
+                  onChoose(name);
+                }}
+              >
+                <Check className={name === current ? undefined : "invisible"} />
+                <span className="min-w-0 flex-1 truncate">{name}</span>
+                <span className="text-muted text-xs">{contextWindow ? tokens(contextWindow) : provider}</span>
+              </Command.Item>
+            ))}
+          </Command.List>
+        </Command>
+      </PopoverPanel>
     </Popover.Root>
   );
 }

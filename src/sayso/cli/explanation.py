@@ -51,7 +51,7 @@ def explain_call(
         "terms": [_term(term) for term in verdict.terms or [Term()]] if asks else [],
         "expiresInSeconds": verdict.lifetime if asks else None,
         "file": jsontext.mend_text(str(config.path)),
-        "rules": _rules(config, policy.findings(spec, arguments, run)),
+        "rules": _rules(config, policy, policy.findings(spec, arguments, run)),
     }
 
 
@@ -75,13 +75,12 @@ def _term(term: Term) -> Json:
     return {"approvers": term.approvers, "quorum": term.quorum, "selfApproval": term.self_approval}
 
 
-def _rules(config: Config, findings: list[Finding]) -> list[Json]:
+def _rules(config: Config, policy: Policy, findings: list[Finding]) -> list[Json]:
     document = read_document(config.path, "config")
-    positions = {id(rule): index for index, rule in enumerate(config.settings.safety.approval.rules)}
     return [
         {
             "name": finding.name,
-            "line": document.line_of(("safety", "approval", "rules", positions[id(finding.rule)])),
+            "line": document.line_of(("safety", "approval", "rules", policy.position_of(finding.rule))),
             "action": finding.rule.action,
             "when": finding.rule.when,
             "matched": finding.holds,

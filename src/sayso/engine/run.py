@@ -4,7 +4,7 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from sayso.config.loader import Config
@@ -39,13 +39,17 @@ class Agent:
     other_models: Mapping[str, ModelClient] = field(default_factory=dict)
     servers: "Sequence[McpServer]" = ()
 
+    @cached_property
+    def _models_by_name(self) -> dict[str, ModelClient]:
+        return {**{name: self.model.starting_with(name) for name in self.model.names}, **self.other_models}
+
     @property
     def model_names(self) -> list[str]:
-        return list(dict.fromkeys([*self.model.names, *self.other_models]))
+        return list(self._models_by_name)
 
     def model_named(self, name: str | None) -> ModelClient:
         """The main one, if the file no longer has that."""
-        return self.other_models.get(name or "") or self.model.starting_with(name or self.model.settings.name)
+        return self._models_by_name.get(name, self.model) if name else self.model
 
     async def render_prompt(self, context: dict[str, Any]) -> str:
         render = self.config.render_prompt

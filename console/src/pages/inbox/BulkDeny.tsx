@@ -3,6 +3,7 @@ import { toast } from "sonner";
 import { useCommand } from "../../api/hooks";
 import { route } from "../../api/http";
 import type { Approval } from "../../api/types.gen";
+import { ReasonField } from "../../approval/ReasonField";
 import { Button } from "../../ui/Button";
 import { count } from "../../ui/format";
 import { Modal } from "../../ui/Modal";
@@ -33,16 +34,11 @@ export function BulkDeny({ approvals, onDone }: { approvals: Approval[]; onDone:
       {reason !== null && (
         <Modal title={`Deny ${count(approvals.length, "call")}?`} onClose={() => setReason(null)}>
           <div className="space-y-4 p-4">
-            <label className="block space-y-1">
-              <span className="caption">Reason (optional). Each agent reads it.</span>
-              <textarea
-                className="field block"
-                rows={2}
-                maxLength={2000}
-                value={reason}
-                onChange={(event) => setReason(event.target.value)}
-              />
-            </label>
+            <ReasonField
+              label="Reason (optional). Each agent reads it."
+              value={reason}
+              onChange={setReason}
+            />
             <ErrorNote error={deny.error} />
             <div className="flex justify-end gap-2">
               <Button onClick={() => setReason(null)}>Cancel</Button>

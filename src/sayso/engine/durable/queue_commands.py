@@ -12,7 +12,10 @@ from sayso.store.store import Transaction
 
 def reword(transaction: Transaction, caller: Caller, run_id: str, text: str) -> RunRow:
     """Its files stay."""
-    row = _own_queued_run(transaction, caller, run_id)
+    row = access.run_for(transaction.connection, caller, run_id, to_change=True)
+    if not row.is_in_queue:
+        raise _taken()
+    _require_author(caller, row)
     attached = (part for part in row.input.parts if isinstance(part, File))
     row = runs.change(transaction.connection, row, input=UserMessage((Text(text), *attached)))
     queue.move_on(transaction, row.thread_id)
@@ -24,7 +27,7 @@ def promote(transaction: Transaction, caller: Caller, run_id: str) -> RunRow:
     row = access.run_for(transaction.connection, caller, run_id, to_change=True)
     if not row.is_in_queue:
         return row
-    row = _own_queued_run(transaction, caller, run_id)
+    _require_author(caller, row)
     first = queue.unfinished_runs(transaction.connection, row.thread_id)[0]
     if first.is_in_queue:
         runs.set(transaction.connection, row.id, position=first.position - 1)
@@ -58,13 +61,9 @@ def arrange(
     queue.move_on(transaction, thread_id, hold=held)
 
 
-def _own_queued_run(transaction: Transaction, caller: Caller, run_id: str) -> RunRow:
-    row = access.run_for(transaction.connection, caller, run_id, to_change=True)
-    if not row.is_in_queue:
-        raise _taken()
+def _require_author(caller: Caller, row: RunRow) -> None:
     if row.requested_by != caller.user:
         raise RefusedError("forbidden", "not_owner", "Only who queued a message may change it.")
-    return row
 
 
 def _taken() -> RefusedError:

@@ -9,10 +9,10 @@ from typing import Any
 import aiohttp
 import msgspec
 
-from sayso import jsontext, rawjson, sse
+from sayso import rawjson, sse
 from sayso.messages import Progress
 from sayso.tools.mcp.http_link import Link, NoTokenError
-from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES
+from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES, mended
 
 _DRAIN_SECONDS = 1
 # A notification may need a connection and a token of its own.
@@ -195,7 +195,7 @@ def _message_in(event: bytes, place: _Place) -> bytes:
 
 
 def _members_of(message: bytes) -> dict[str, Any]:
-    return rawjson.members(message if message.isascii() and b"\\u" not in message else jsontext.mend(message))
+    return rawjson.members(mended(message))
 
 
 async def _whole_body(response: aiohttp.ClientResponse) -> bytes:

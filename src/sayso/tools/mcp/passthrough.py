@@ -47,9 +47,13 @@ async def shield(message: bytes) -> bytes:
     return _shield(message) if len(message) < _INLINE_BYTES else await asyncio.to_thread(_shield, message)
 
 
+def mended(message: bytes) -> bytes:
+    """Most messages have nothing that could need mending, and are spared the pass."""
+    return message if message.isascii() and b"\\u" not in message else jsontext.mend(message)
+
+
 def _shield(message: bytes) -> bytes:
-    if not message.isascii() or b"\\u" in message:
-        message = jsontext.mend(message)
+    message = mended(message)
     try:
         envelope: dict[str, Any] = _members_of(message)
     except ValueError:
