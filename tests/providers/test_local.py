@@ -274,6 +274,7 @@ async def test_after_a_crash_waiting_runs_share_one_new_process(start, tiny, tmp
     assert [len(run.all("content_delta")) for run in runs] == [8, 8, 8]
     [replacement] = workers_of(sayso.process.pid)
     assert replacement.pid != crashed.pid
+    await eventually(lambda: sayso.logged("local model crashed"))
     [record] = sayso.logged("local model crashed")
     assert record["cause"].startswith("signal 9")
 

@@ -7,6 +7,7 @@ import pytest
 from tests.support.model import Plain, call, calls, completes, fails, says
 from tests.support.server import gated
 from tests.support.stream import user
+from tests.support.waiting import eventually
 
 SAFETY = {
     **gated("refund"),
@@ -102,6 +103,7 @@ async def test_a_failed_summary_is_replaced_by_a_note(sayso, model):
     assert model.last_messages[1] == user(
         "[COMPACTED CONTEXT]\n[earlier conversation omitted — summarization unavailable]"
     )
+    await eventually(lambda: sayso.logged("summary failed"))
     assert sayso.logged("summary failed")[-1]["level"] == "warn"
 
 
@@ -188,6 +190,7 @@ async def test_a_count_far_below_what_was_sent_is_not_believed(sayso, model):
     run = await sayso.invoke(chat("word " * 9600, "b", "c"))
 
     assert "compaction_finished" in run.names
+    await eventually(lambda: sayso.logged("seems to have cut the prompt"))
     assert "OLLAMA_CONTEXT_LENGTH" in sayso.logged("seems to have cut the prompt")[-1]["msg"]
 
 

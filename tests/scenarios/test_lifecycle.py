@@ -185,6 +185,7 @@ async def test_a_failed_probe_is_not_retried_tells_the_caller_nothing_and_expire
         await asyncio.sleep(0.75)
         assert await sayso.get("/ready") == expected
 
+    await eventually(lambda: len(sayso.logged("readiness deep probe failed")) >= 2)
     first, second = sayso.logged("readiness deep probe failed")
     assert "shard 7 is down" in first["error"] and "500 ms" in second["error"]
     assert model.abandoned == 1

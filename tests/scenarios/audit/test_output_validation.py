@@ -10,6 +10,7 @@ import pytest
 from tests.support.gateway import call_tool, text_of
 from tests.support.model import call, calls, says
 from tests.support.rogue import Rogue, tool
+from tests.support.waiting import eventually
 
 MODES = ("off", "warn", "strict")
 COUNT = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
@@ -138,6 +139,7 @@ async def test_a_schema_that_will_not_compile_is_logged_once(checked, model):
     for _ in range(2):
         await on_invoke(checked, model, "warn_broken", {"result": structured("{}")})
 
+    await eventually(lambda: checked.logged("does not compile"))
     assert [one["tool"] for one in checked.logged("does not compile")].count("warn_broken") == 1
 
 
