@@ -1,0 +1,1 @@
+"""How Sayso holds up under many streams, long runs, much data and time."""
