@@ -11,7 +11,7 @@ secret = "$$("$(BIN)/python" -c 'import secrets; print(secrets.token_hex(24))')"
 serve_beside = set -a && . ./.env && { "$(BIN)/python" $(1) & trap "kill $$! 2>/dev/null" EXIT; trap : INT TERM; \
 	LOG_LEVEL=$${LOG_LEVEL:-warn} "$(BIN)/sayso" serve --open; }
 
-.PHONY: run coder researcher support-desk on-call chat test test-sqlite test-postgres lint lint-python lint-console console screenshot bench lock
+.PHONY: run coder researcher support-desk on-call chat test test-sqlite test-postgres lint lint-python lint-console console screenshot bench bench-lock lock
 
 run: .venv/.installed
 	@cd examples/refund-desk && LOG_LEVEL=$${LOG_LEVEL:-warn} exec "$(BIN)/sayso" serve --open
@@ -63,8 +63,21 @@ console: .venv/.installed console/node_modules/.installed
 screenshot: .venv/.installed
 	"$(BIN)/python" -m docs.screenshot
 
-bench: .venv/.installed benchmarks/peers/ai-sdk/node_modules/.installed
+BENCH_ENVIRONMENTS := $(addprefix benchmarks/,peers/pydantic-ai peers/langgraph peers/agno plot)
+
+bench: .venv/.installed benchmarks/peers/ai-sdk/node_modules/.installed $(BENCH_ENVIRONMENTS:=/.venv/.installed)
 	"$(BIN)/python" -m benchmarks $(ARGS)
+
+bench-lock: | $(UV)
+	for folder in $(BENCH_ENVIRONMENTS); do "$(UV)" pip compile --quiet --universal --python-version 3.11 --upgrade \
+	--generate-hashes --no-header --no-annotate $$folder/requirements.in -o $$folder/requirements.lock || exit; done
+
+# On the same Python as Sayso, so that the comparison is fair.
+benchmarks/%/.venv/.installed: benchmarks/%/requirements.lock | .venv/.installed
+	@echo "Installing $< into $(@D)"
+	@test -x $(@D)/bin/python || "$(UV)" venv --quiet --python "$(BIN)/python" $(@D)
+	@"$(UV)" pip sync --quiet --python $(@D) --compile-bytecode --require-hashes $<
+	@touch $@
 
 lock: | $(UV)
 	"$(UV)" export --quiet --all-extras --no-emit-project --no-header --no-annotate -o requirements.lock
