@@ -2,11 +2,12 @@
 
 import asyncio
 from functools import cache
+from itertools import chain
 
-from benchmarks.workloads import WORKLOADS, Workload
-from tests.support.model import DONE, FakeModel, Plain, Stream, call, calls, fails, frame, says
+from benchmarks.mcp_server import result_of
+from benchmarks.workloads import BY_NAME, HISTORY, Workload
+from tests.support.model import DONE, FakeModel, Plain, Stream, delta, fails, finish, fragment, frame, text
 
-_BY_NAME = {workload.name: workload for workload in WORKLOADS}
 # Real providers repeat these in every chunk, and parsing them is part of a server's work.
 _ENVELOPE = {
     "id": "chatcmpl-0123456789abcdefghijklmnopqrs",
@@ -14,37 +15,62 @@ _ENVELOPE = {
     "created": 1_700_000_000,
     "model": "fake",
 }
+_USAGE = {"choices": [], "usage": {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 12}}
+_HISTORY_TEXTS = list(chain.from_iterable(HISTORY.items()))
 
 
 def reply_to(request: dict) -> Stream | Plain:
     messages = request["messages"]
-    workload = _BY_NAME[next(message["content"] for message in messages if message["role"] == "user")]
-    results = [message["content"] for message in messages if message["role"] == "tool"]
-    for order, result in zip(workload.orders, results, strict=False):
-        if f"Order {order} is paid." not in result:
-            return fails(400, f"the result for order {order} is wrong: {result}")
+    prompt = _texts(messages, "user")[-1]
+    if prompt in HISTORY:
+        return _stream([text(HISTORY[prompt])], "stop")
+    workload = BY_NAME[prompt]
+    if (
+        workload.has_history
+        and _texts(messages, "user", "assistant")[: len(_HISTORY_TEXTS)] != _HISTORY_TEXTS
+    ):
+        return fails(400, f"the history is incomplete or altered: {len(messages)} messages arrived")
+    results = _texts(messages, "tool")
+    for call, result in zip(workload.calls, results, strict=False):
+        if result_of(*call) not in result:
+            return fails(400, f"the result of {call} is wrong: {result}")
     return _step(workload, len(results))
+
+
+def _texts(messages: list[dict], *roles: str) -> list[str]:
+    contents = (message.get("content") or "" for message in messages if message["role"] in roles)
+    return [one if isinstance(one, str) else "".join(part["text"] for part in one) for one in contents]
 
 
 @cache
 def _step(workload: Workload, steps_done: int) -> Stream:
-    if steps_done < workload.tool_steps:
-        reply = calls(call("lookup", order=workload.orders[steps_done]))
-    else:
-        reply = says(*workload.pieces)
-    pieces = []
-    for chunk in reply.pieces:
-        if pieces and workload.seconds_between_chunks:
-            pieces.append(workload.seconds_between_chunks)
-        pieces.append(chunk if chunk is DONE else frame({**_ENVELOPE, **chunk}))
-    return Stream(pieces)
+    if steps_done >= len(workload.calls):
+        return _stream([*map(text, workload.pieces)], "stop", workload.seconds_between_chunks)
+    tool, order = workload.calls[steps_done]
+    opening = fragment(tool, '{"order"', index=0, id=f"call_{steps_done}", type="function")
+    return _stream([opening, fragment(arguments=f": {order}}}", index=0)], "tool_calls")
+
+
+def _stream(chunks: list[dict], finish_reason: str, seconds_between: float = 0) -> Stream:
+    first, *rest = chunks
+    pieces = [_framed(delta(role="assistant", **first["choices"][0]["delta"]))]
+    for chunk in rest:
+        pieces += [seconds_between, _framed(chunk)] if seconds_between else [_framed(chunk)]
+    return Stream([*pieces, _framed(finish(finish_reason)), _framed(_USAGE), DONE])
+
+
+def _framed(chunk: dict) -> bytes:
+    return frame({**_ENVELOPE, **chunk})
 
 
 async def serve() -> None:
     model = await FakeModel().start()
-    model.default = reply_to
     print(model.url, flush=True)
-    await asyncio.Event().wait()
+    while True:
+        # It keeps every request, and the garbage collector's walks over them would show as delay.
+        model.reset()
+        model.default = reply_to
+        await asyncio.sleep(1)
 
 
 if __name__ == "__main__":

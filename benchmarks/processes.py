@@ -11,10 +11,11 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.contenders.base import BenchmarkError, Endpoint
+from benchmarks.contenders.base import BenchmarkError, Endpoint, Launch
 from tests.support.server import clean_environment
 
-_START_SECONDS = 60
+START_SECONDS = 60
+_STOP_SECONDS = 15
 
 
 @asynccontextmanager
@@ -30,11 +31,34 @@ async def serving(command: list[str], folder: Path, **environment: str) -> Async
     try:
         url = b""
         with suppress(TimeoutError):
-            url = await asyncio.wait_for(process.stdout.readline(), _START_SECONDS)
+            url = await asyncio.wait_for(process.stdout.readline(), START_SECONDS)
         if not url:
             raise BenchmarkError(f"`{' '.join(command)}` did not start to listen.")
         yield Endpoint(url.decode().strip(), process.pid)
     finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+
+
+@asynccontextmanager
+async def running(launch: Launch, folder: Path, log: Path) -> AsyncIterator[asyncio.subprocess.Process]:
+    """Stops the program gracefully, so that its next start finds nothing to recover."""
+    with log.open("w") as output:
+        process = await asyncio.create_subprocess_exec(
+            *launch.command,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=folder,
+            env=clean_environment(**launch.environment),
+        )
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError, TimeoutError):
+            process.terminate()
+            await asyncio.wait_for(process.wait(), _STOP_SECONDS)
         with suppress(ProcessLookupError):
             process.kill()
         await process.wait()

@@ -1,55 +1,32 @@
-"""Server CPU per run, measured in rounds in which the contenders take turns."""
+"""Warming up, and the order in which the contenders take their turns."""
 
-import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-import aiohttp
-
-from benchmarks.client import checked_run
-from benchmarks.processes import cpu_seconds
+from benchmarks.client import checked_batch
 from benchmarks.stage import Entrant
-from benchmarks.workloads import Workload
+from benchmarks.workloads import HISTORY, Workload
 
-# A server may still log or collect garbage after its last byte, and that belongs to the run.
-_SETTLE_SECONDS = 0.02
-_MAX_WARM_UP_RUNS_WITHOUT_JIT = 20
+Player = TypeVar("Player")
 
 
 @dataclass(frozen=True)
-class Sample:
-    """The means per run of one contender's turn."""
+class Rounds:
+    count: int
+    warm_up_factor: float
 
-    cpu_ms: float
-    writes: float
+    def orders(self, players: Sequence[Player]) -> Iterator[list[Player]]:
+        """One order for each round. The machine's speed drifts, so nobody always goes first."""
+        for number in range(self.count if players else 0):
+            first = number % len(players)
+            yield [*players[first:], *players[:first]]
 
-
-Round = dict[str, Sample]
-"""By contender name."""
-
-
-async def warm_up(entrant: Entrant, workload: Workload, factor: float) -> None:
-    runs = workload.jit_warm_up_runs
-    if not entrant.contender.has_jit:
-        runs = min(runs, _MAX_WARM_UP_RUNS_WITHOUT_JIT)
-    await _take_turn(entrant, workload, math.ceil(runs * factor))
-
-
-async def play_rounds(entrants: Sequence[Entrant], workload: Workload, count: int) -> list[Round]:
-    rounds, runs = [], workload.runs_per_round
-    for number in range(count):
-        # The machine's speed drifts, so nobody always goes first.
-        first = number % len(entrants)
-        order = [*entrants[first:], *entrants[:first]]
-        rounds.append({one.contender.name: await _take_turn(one, workload, runs) for one in order})
-    return rounds
-
-
-async def _take_turn(entrant: Entrant, workload: Workload, runs: int) -> Sample:
-    async with aiohttp.ClientSession() as session:
-        before = cpu_seconds(entrant.endpoint.pid)
-        writes = [await checked_run(session, entrant, workload) for _ in range(runs)]
-        await asyncio.sleep(_SETTLE_SECONDS)
-        spent = cpu_seconds(entrant.endpoint.pid) - before
-    return Sample(cpu_ms=spent * 1000 / runs, writes=sum(writes) / runs)
+    async def warm_up(self, entrant: Entrant, workload: Workload) -> None:
+        if workload.has_history and entrant.contender.is_durable:
+            return  # The runs that seed its thread warm it up.
+        batches = workload.jit_warm_up_batches if entrant.contender.has_jit else workload.warm_up_batches
+        conversation = entrant.converse(earlier=HISTORY) if workload.has_history else None
+        for _ in range(math.ceil(batches * self.warm_up_factor)):
+            await checked_batch(entrant, workload, conversation)

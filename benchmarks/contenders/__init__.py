@@ -1,1 +1,1 @@
-"""One module for each server under measurement."""
+"""One module for each server under measurement: how to start it, and how a client talks to it."""

@@ -1,46 +1,25 @@
 """The Vercel AI SDK server in `peers/ai-sdk`."""
 
 import json
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import Path
 
-from benchmarks.contenders.base import Agent, Answer, BenchmarkError, Endpoint
-from benchmarks.processes import serving
+from benchmarks.contenders.base import PEERS_FOLDER, Agent, BenchmarkError, Contender, Launch
+from benchmarks.contenders.ui_messages import UiChat
 
-_PEER = Path(__file__).parents[1] / "peers" / "ai-sdk"
+_PEER = PEERS_FOLDER / "ai-sdk"
 _MODULES = _PEER / "node_modules"
 _NODE = _MODULES / "node" / "bin" / "node"
 
 
-class AiSdk:
+class AiSdk(Contender):
     name = "AI SDK"
+    conversation = UiChat
     has_jit = True
 
-    @asynccontextmanager
-    async def serve(self, agent: Agent, folder: Path) -> AsyncIterator[Endpoint]:
+    def launch(self, agent: Agent, folder: Path) -> Launch:
         if not _NODE.exists():
             raise BenchmarkError(f"{_NODE} is missing. Install npm, and run `make bench`.")
-        settings = {
-            "modelUrl": agent.model_url,
-            "modelName": agent.model_name,
-            "instructions": agent.instructions,
-            "maxSteps": agent.max_steps,
-            "mcpCommand": agent.mcp_command,
-        }
-        command = [str(_NODE), str(_PEER / "server.js"), json.dumps(settings)]
-        async with serving(command, folder, NODE_ENV="production") as endpoint:
-            yield endpoint
-
-    def read_answer(self, stream: str) -> Answer:
-        payloads = [event.removeprefix("data: ") for event in stream.split("\n\n")]
-        parts = [json.loads(payload) for payload in payloads if payload.startswith("{")]
-        kinds = [part["type"] for part in parts]
-        return Answer(
-            text="".join(part["delta"] for part in parts if part["type"] == "text-delta"),
-            tool_results=kinds.count("tool-output-available"),
-            completed=kinds[-1:] == ["finish"] and "error" not in kinds,
-        )
+        return Launch([str(_NODE), str(_PEER / "server.js"), agent.as_json()], {"NODE_ENV": "production"})
 
     def versions(self) -> str:
         packages = ("ai", "@ai-sdk/openai-compatible", "@ai-sdk/mcp", "node")

@@ -1,27 +1,30 @@
-// A stateless agent server with nothing that the workloads do not need: no logs, store or approvals.
+// A stateless agent server for `useChat`, with nothing that the workloads do not need: no logs and no store.
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { createMCPClient } from '@ai-sdk/mcp';
 import { Experimental_StdioMCPTransport as StdioTransport } from '@ai-sdk/mcp/mcp-stdio';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import { isStepCount, pipeUIMessageStreamToResponse, streamText, toUIMessageStream } from 'ai';
+import { convertToModelMessages, isStepCount, pipeUIMessageStreamToResponse, streamText, toUIMessageStream } from 'ai';
 
-const { modelUrl, modelName, instructions, maxSteps, mcpCommand } = JSON.parse(process.argv[2]);
-const [command, ...args] = mcpCommand;
+const settings = JSON.parse(process.argv[2]);
+const [command, ...args] = settings.mcp_command;
 
 // Connected and listed once, as Sayso does, so that no run pays for it.
-const mcp = await createMCPClient({
-  transport: new StdioTransport({ command, args }),
-  // The probe gives up after a second, which a Python server may need to start, and the fallback then fails.
-  protocolVersionDiscovery: false,
-});
-const tools = await mcp.tools();
-const model = createOpenAICompatible({ name: 'fake', baseURL: modelUrl, includeUsage: true })(modelName);
+const mcp = await createMCPClient({ transport: new StdioTransport({ command, args }) });
+const provider = createOpenAICompatible({ name: 'fake', baseURL: settings.model_url, includeUsage: true });
+const agent = {
+  model: provider(settings.model_name),
+  instructions: settings.instructions,
+  tools: await mcp.tools(),
+  toolApproval: { [settings.gated_tool]: 'user-approval' },
+  stopWhen: isStepCount(settings.max_steps),
+};
 
 const server = createServer(async (request, response) => {
+  if (request.url === '/ready') return response.end();
   const { messages } = await json(request);
-  const result = streamText({ model, instructions, messages, tools, stopWhen: isStepCount(maxSteps) });
+  const result = streamText({ ...agent, messages: await convertToModelMessages(messages) });
   await pipeUIMessageStreamToResponse({ response, stream: toUIMessageStream({ stream: result.stream }) });
 });
 
-server.listen(0, '127.0.0.1', () => console.log(`http://127.0.0.1:${server.address().port}`));
+server.listen(settings.port, '127.0.0.1');
