@@ -1,13 +1,14 @@
 """The command line. Each command imports what is heavy when it runs, so that `--help` is instant."""
 
+import gc
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sayso import __version__
-from sayso.cli import activity, approvals, calls, keys, policy, tools
 from sayso.cli.options import ConfigOption, JsonOption, UrlOption
 from sayso.cli.terminal import complain
 from sayso.errors import SaysoError
@@ -19,8 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (approvals, calls, activity, tools, keys, policy):
-    app.add_typer(group.app)
+_GROUPS = ("approvals", "calls", "activity", "tools", "keys", "policy")
 
 ConfigFile = Annotated[
     Path | None,
@@ -156,6 +156,11 @@ def mcp(file: ConfigFile = None) -> None:
 
 
 def main() -> None:
+    # Loading makes little garbage and many objects, and collecting among them takes a fifth of the start.
+    if is_serving := sys.argv[1:2] == ["serve"]:
+        gc.disable()
+    for group in () if is_serving else _GROUPS:
+        app.add_typer(import_module(f"{__name__}.{group}").app)
     try:
         app()
     except SaysoError as error:

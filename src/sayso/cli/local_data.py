@@ -71,7 +71,7 @@ class LocalData:
 def find_local_data(config: Path | None) -> LocalData:
     """Creates nothing."""
     # Reading a file may log a warning, which must not land among the results on stdout.
-    configure_logs("error", "sayso", "", cache=False)
+    configure_logs("error", "sayso", "")
     environ = dict(os.environ)
     try:
         path = find_config(config, environ)

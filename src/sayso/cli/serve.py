@@ -31,8 +31,6 @@ _LAST_SECONDS = 5
 def serve_command(
     file: Path | None, host: str | None, port: int | None, open_console: bool, workers: int
 ) -> int:
-    # Loading makes little garbage and many objects, and collecting among them takes a fifth of the start.
-    gc.disable()
     startup.start_logging()
     path, worker = file, Worker.of_this_process()
     try:

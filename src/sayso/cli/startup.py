@@ -24,9 +24,7 @@ def load(path: Path) -> tuple[Config, Environment]:
 
 def start_logging() -> None:
     """Until the environment has been read and says better."""
-    configure_logs(
-        "info", os.environ.get("OTEL_SERVICE_NAME") or "configurable-agent", __version__, cache=False
-    )
+    configure_logs("info", os.environ.get("OTEL_SERVICE_NAME") or "configurable-agent", __version__)
 
 
 @contextmanager

@@ -8,42 +8,42 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-import structlog
 from opentelemetry import trace
-from structlog.typing import EventDict, FilteringBoundLogger
 
 from sayso.errors import SaysoError
 from sayso.ids import now_ms, timestamp
 from sayso.telemetry.redaction import redact
 
-LEVELS = {"trace": 10, "debug": 10, "info": 20, "warn": 30, "error": 40, "fatal": 50, "silent": 50}
-_LEVEL_WORDS = {"warning": "warn", "critical": "fatal"}
+LEVELS = {"trace": 10, "debug": 10, "info": 20, "warn": 30, "error": 40, "fatal": 50, "silent": 60}
+_LEVEL_WORDS = {10: "debug", 20: "info", 30: "warn", 40: "error", 50: "fatal"}
 _MAX_WAITING_LINES = 2000
 _FLUSH_SECONDS = 2
 
-log: FilteringBoundLogger = structlog.get_logger()
+
+class _Log:
+    def __init__(self) -> None:
+        self.threshold = logging.INFO
+        self.service: dict[str, str] = {}
+        self.debug = partial(self.at, logging.DEBUG)
+        self.info = partial(self.at, logging.INFO)
+        self.warning = partial(self.at, logging.WARNING)
+        self.error = partial(self.at, logging.ERROR)
+
+    def at(self, level: int, message: str, /, **fields: object) -> None:
+        if level >= self.threshold:
+            head = {"level": _LEVEL_WORDS[level], "time": timestamp(now_ms()), **self.service}
+            _writer.write(redact(_encoder.encode({**head, **_trace_fields(), "msg": message, **fields})))
 
 
-def configure_logs(level: str, service_name: str, service_version: str, *, cache: bool = True) -> None:
-    """With `cache`, logging is faster, but no later call can change it."""
-    service = {"service.name": service_name, "service.version": service_version}
+log = _Log()
 
-    def render(_logger: object, method: str, fields: EventDict) -> str:
-        if level == "silent":
-            raise structlog.DropEvent
-        time = timestamp(now_ms())
-        record = {"level": _LEVEL_WORDS.get(method, method), "time": time, **service, **_trace_fields()}
-        record["msg"] = fields.pop("event")
-        return redact(json.dumps(record | dict(fields), default=_describe, separators=(",", ":")))
 
-    structlog.configure(
-        processors=[render],
-        wrapper_class=structlog.make_filtering_bound_logger(LEVELS[level]),
-        logger_factory=lambda *_: _writer,
-        cache_logger_on_first_use=cache,
-    )
+def configure_logs(level: str, service_name: str, service_version: str) -> None:
+    log.threshold = LEVELS[level]
+    log.service = {"service.name": service_name, "service.version": service_version}
     # Libraries quote prompts and tool results below this level, and say little of use there.
     logging.basicConfig(level=logging.WARNING, handlers=[_LibraryHandler()], force=True)
     logging.captureWarnings(True)
@@ -83,12 +83,12 @@ class _LibraryHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         fields = {"err": record.exc_info[1]} if record.exc_info else {}
         level = min(record.levelno // 10 * 10, logging.CRITICAL)
-        log.log(level, record.getMessage(), logger=record.name, **fields)
+        log.at(level, record.getMessage(), logger=record.name, **fields)
 
 
 class _StderrWriter:
     def __init__(self) -> None:
-        self._lines: queue.Queue[str | threading.Event] = queue.Queue(_MAX_WAITING_LINES)
+        self._lines: queue.SimpleQueue[str | threading.Event] = queue.SimpleQueue()
         self._dropped = 0
         self._started = threading.Lock()
 
@@ -97,20 +97,16 @@ class _StderrWriter:
         if self._started.acquire(blocking=False):
             threading.Thread(target=self._drain, name="logs", daemon=True).start()
             atexit.register(self.flush)
-        try:
-            self._lines.put_nowait(line)
-        except queue.Full:
+        if self._lines.qsize() < _MAX_WAITING_LINES:
+            self._lines.put(line)
+        else:
             self._dropped += 1
-
-    debug = info = warning = error = critical = write
 
     def flush(self) -> None:
         if not self._started.locked():
             return
-        written = threading.Event()
-        with suppress(queue.Full):
-            self._lines.put(written, timeout=_FLUSH_SECONDS)
-            written.wait(_FLUSH_SECONDS)
+        self._lines.put(written := threading.Event())
+        written.wait(_FLUSH_SECONDS)
 
     def _drain(self) -> None:
         while True:
@@ -127,3 +123,4 @@ class _StderrWriter:
 
 
 _writer = _StderrWriter()
+_encoder = json.JSONEncoder(default=_describe, separators=(",", ":"))

@@ -34,7 +34,6 @@ LIBRARIES = (
     "rich.table",
     "ruamel.yaml",
     "sqlalchemy.dialects.sqlite",
-    "structlog",
     "typer",
     "uvicorn",
     "uvloop",

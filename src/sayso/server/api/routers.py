@@ -37,7 +37,7 @@ _ALL = tuple(dict.fromkeys((*_ALWAYS, *(name for names in _BY_SETTING.values() f
 
 
 class ApiRoutes:
-    """The routes of a capability that is off take long to import, so they wait until somebody asks."""
+    """Routes take long to load. All but those of runs wait until somebody asks for one that is not there."""
 
     def __init__(self, api: FastAPI, settings: Settings) -> None:
         self._api = api
@@ -46,16 +46,18 @@ class ApiRoutes:
         self._not_found = api.router.default
         api.router.default = self._look_further
         wanted = [name for key, names in _BY_SETTING.items() if getattr(settings, key) for name in names]
-        self._include(_modules((*_ALWAYS, *wanted)))
+        self._stages = [(*_ALWAYS, *wanted), _ALL]
+        self._include(_modules(["runs"]))
 
     async def document(self) -> dict[str, Any]:
         self._document = self._document or await asyncio.to_thread(describe_all)
         return self._document
 
     async def _look_further(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if len(self._included) == len(_ALL) or not scope["path"].startswith(API_PREFIX):
+        if not (self._stages and scope["path"].startswith(API_PREFIX)):
             return await self._not_found(scope, receive, send)
-        self._include(await asyncio.to_thread(_modules, _ALL))
+        self._include(await asyncio.to_thread(_modules, stage := self._stages[0]))
+        self._stages = [one for one in self._stages if one is not stage]
         return await self._api.router.app(scope, receive, send)
 
     def _include(self, modules: Iterable[ModuleType]) -> None:

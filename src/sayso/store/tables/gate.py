@@ -131,7 +131,8 @@ activity = Table(
         Index(f"activity_by_{name}", "tenant", name, "seq")
         for name in ("at", "type", "status", "server", "actor", "run_id", "call_id")
     ),
-    Index("activity_by_tool", "tenant", "tool", "seq", postgresql_where=HAS_INDEXED_TOOL),
+    # On PostgreSQL only where HAS_INDEXED_TOOL. Saying so here would load that dialect at every start.
+    Index("activity_by_tool", "tenant", "tool", "seq"),
 )
 
 chains = Table(
