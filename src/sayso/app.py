@@ -82,7 +82,7 @@ async def open_agent(
         servers = mcp_servers(config, environment, resources)
         for server in servers:
             server.on_status = partial(_record_server, store, server.settings.name)
-            await server.start()
+        await _start_together(servers)
         feed, apis = Feed(store), await http_tools(config, resources)
         for fault in apis.faults if apis else ():
             log.warning(fault)
@@ -163,7 +163,7 @@ async def open_server(
             await wakeups.flush()
 
         identities = Identities(settings.auth, admin_key, store)
-        services = Services(agent, identities, environment.max_body_bytes, stopping)
+        services = Services(agent, supervisor, identities, environment.max_body_bytes, stopping)
         readiness = Readiness(
             agent.model, missing_key(agent.model.settings, os.environ), store.presence, environment
         )
@@ -197,6 +197,18 @@ def mcp_servers(config: Config, environment: Environment, resources: AsyncExitSt
     servers = [McpServer(one, timeout, takes_forms=takes_forms) for one in config.settings.mcp_tools]
     resources.push_async_callback(lambda: asyncio.gather(*(server.close() for server in servers)))
     return servers
+
+
+async def _start_together(servers: "Sequence[McpServer]") -> None:
+    """Of several faults, the first in the file is reported."""
+    starts = [asyncio.create_task(server.start()) for server in servers]
+    try:
+        for start in starts:
+            await start
+    finally:
+        for start in starts:
+            start.cancel()
+        await asyncio.gather(*starts, return_exceptions=True)
 
 
 async def http_tools(config: Config, resources: AsyncExitStack) -> "HttpTools | None":

@@ -12,12 +12,12 @@ SHARED_KEYS = {"SAYSO_ADMIN_KEY": "the-shared-admin-key", "SAYSO_AUDIT_KEY": "th
 SLOW_COMMITS = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
 
 
-def slow_commits_of(table):
+def slow_commits_of(table, when="true"):
     """SQL, after which a commit that adds to the table takes a while, and goes through without its sender."""
     return (
         "CREATE FUNCTION linger() RETURNS trigger AS 'BEGIN PERFORM pg_sleep(0.7); RETURN NULL; END' "
         f"LANGUAGE plpgsql; CREATE CONSTRAINT TRIGGER slow AFTER INSERT ON {table} "
-        "DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION linger()"
+        f"DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN ({when}) EXECUTE FUNCTION linger()"
     )
 
 

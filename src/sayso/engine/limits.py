@@ -40,7 +40,7 @@ async def charge(run: Run, reply: Reply, purpose: Purpose, estimated_input: int,
     facts = (*along_with, UsageRecorded(reply.model, purpose, reply.usage, reply.cost, estimate, window))
     root_id = _counted_root(run)
     if not (root_id or _counts_tenants(run.agent.config.settings.safety.limits)):
-        await run.journal.append(*facts)
+        await (run.journal.append_ahead if along_with else run.journal.append)(*facts)
         return
 
     def add(transaction: Transaction) -> None:

@@ -72,6 +72,7 @@ async def _ask_model(run: Run, tools: Toolset) -> None:
             may_call_tools=not is_last_step(run, state.steps + 1),
             output_schema=output.document if output else None,
             is_step=True,
+            memo=run.memo,
         )
         reply = await run.model.reply(request, run.origin.audience)
         estimate = compaction.estimate_prompt(run, offer)

@@ -20,6 +20,7 @@ from sayso.gate.vetting import VettedCatalog
 from sayso.json_schema import Schema
 from sayso.messages import Message
 from sayso.providers.client import ModelClient
+from sayso.providers.memo import Memo
 from sayso.providers.offer import Offer
 from sayso.store.journal import Journal
 from sayso.store.runs import RunRef
@@ -138,6 +139,7 @@ class Run:
     origin: Origin
     state: RunState
     full_outputs: OrderedDict[str, str]
+    memo: Memo = field(default_factory=Memo)
 
     @property
     def model(self) -> ModelClient:

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Coroutine
+from functools import partial
 from typing import Any, get_args
 
 from sayso import events
 from sayso.engine.run import Run
-from sayso.engine.shortening import shorten
+from sayso.engine.shortening import is_long, shorten
 from sayso.engine.state import StepCall
 from sayso.gate.ticket import Allowed, Held
-from sayso.messages import ToolResult
+from sayso.messages import ToolCall, ToolResult
 from sayso.tools.catalog import Toolset
 
 Work = Coroutine[Any, Any, None]
@@ -40,7 +41,7 @@ class Settlement:
     async def _admit(self, entry: StepCall) -> Allowed | None:
         run = self._run
         if not entry.is_announced:
-            await run.journal.append(events.ToolCalled(entry.call))
+            await run.journal.append_ahead(events.ToolCalled(entry.call))
         match await run.agent.gate.admit(run.origin, entry.call, self._tools):
             case Allowed() as permit:
                 return permit
@@ -53,20 +54,25 @@ class Settlement:
 
     async def _pass(self, entry: StepCall, permit: Allowed | None = None) -> None:
         run, gate, call = self._run, self._run.agent.gate, entry.call
+        sequel = partial(self._facts_if_ready, call)
         if permit:
-            outcome = await gate.run_allowed(run.origin, permit)
+            outcome = await gate.run_allowed(run.origin, permit, sequel)
         else:
-            outcome = await gate.follow_record(run.origin, call, entry.approval_id, await run.tools())
+            outcome = await gate.follow_record(run.origin, call, entry.approval_id, await run.tools(), sequel)
         if isinstance(outcome, Held):
             self._held.append((entry, outcome))
             return
-        if entry.result:
-            # The gate has handed the call to the background, and journaled the receipt with that.
-            return
-        finished = events.ToolFinished(call, await shorten(run, call, outcome, self._tools))
+        # The gate may have journaled it with its own record, or with handing the call to the background.
+        if entry.result is None:
+            await run.journal.append(*self._facts_of(call, await shorten(run, call, outcome, self._tools)))
+
+    def _facts_if_ready(self, call: ToolCall, result: ToolResult) -> list[events.Fact]:
+        return [] if is_long(self._run, result) else self._facts_of(call, result)
+
+    def _facts_of(self, call: ToolCall, result: ToolResult) -> list[events.Fact]:
         tool = self._tools.get(call.name)
-        effects = tool.spec.effects if tool and outcome.status == "succeeded" else None
-        await run.journal.append(finished, *(effects(call.input) if effects else ()))
+        effects = tool.spec.effects if tool and result.status == "succeeded" else None
+        return [events.ToolFinished(call, result), *(effects(call.input) if effects else ())]
 
     async def _run_together(self, work: list[Work]) -> None:
         """A call that is decided meanwhile goes ahead too, so that it cannot expire behind a slow one."""

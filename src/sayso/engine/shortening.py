@@ -23,17 +23,25 @@ _INSTRUCTIONS = (
 )
 
 
+def is_long(run: Run, result: ToolResult) -> bool:
+    return len(result.content) > _trigger(run)
+
+
+def _trigger(run: Run) -> int:
+    ceiling = run.agent.config.settings.safety.tool_output.trigger_chars
+    return chars_within(run.model.settings, WINDOW_SHARE_OF_A_RESULT, ceiling)
+
+
 async def shorten(run: Run, call: ToolCall, result: ToolResult, tools: Toolset) -> ToolResult:
     agent, text = run.agent, result.content
     limits = agent.config.settings.safety.tool_output
-    trigger = chars_within(run.model.settings, WINDOW_SHARE_OF_A_RESULT, limits.trigger_chars)
     tool = tools.get(call.name)
     is_from_gate = result.status == "denied" or result.code in (OUTCOME_UNKNOWN, NOT_SENT, OUTPUT_BLOCKED)
-    if len(text) <= trigger or is_from_gate or (tool and tool.spec.internal):
+    if not is_long(run, result) or is_from_gate or (tool and tool.spec.internal):
         return result
     if tool and tool.spec.is_built_in:
         keep(run.full_outputs, call, text)
-        return msgspec.structs.replace(result, content=_ends_of(text, trigger, call), truncated=True)
+        return msgspec.structs.replace(result, content=_ends_of(text, _trigger(run), call), truncated=True)
 
     shown = text[: chars_within(agent.summariser.settings, 0.5, _SUMMARISED_CHARS)]
     summary = await summarise(run, _INSTRUCTIONS.format(tool=call.name) + shown, "tool output")

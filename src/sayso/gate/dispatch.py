@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from sayso import jsontext
 from sayso.errors import StoreUnavailableError
-from sayso.events import ToolStarted
+from sayso.events import Fact, ToolStarted
 from sayso.gate import outcomes, results
 from sayso.gate.execution import Executor
 from sayso.gate.inspection import Violation
@@ -19,11 +19,13 @@ from sayso.gate.ticket import Held, Order, Origin
 from sayso.messages import ToolCall, ToolResult
 from sayso.store.activity import HANDED_OVER, REPEATED
 from sayso.store.approvals import Approval, approvals
-from sayso.store.calls import WAITING, Intent, calls
+from sayso.store.calls import OUTCOME_UNKNOWN, WAITING, Intent, calls
 from sayso.store.store import Store, Transaction
 from sayso.tools.base import SuspendedError
 
 Claim = Callable[[Transaction], Order | Intent | Held | ToolResult]
+Sequel = Callable[[ToolResult], Sequence[Fact]]
+"""What the run would journal of a result, which can then share the commit of its record."""
 
 _POLL_SECONDS = 0.1
 _RETRY_SECONDS = 1
@@ -51,7 +53,9 @@ class Dispatcher:
         self._executor = executor
         self._contenders: set[_Contender] = set()
 
-    async def send(self, origin: Origin, call: ToolCall, claim: Claim) -> Held | ToolResult:
+    async def send(
+        self, origin: Origin, call: ToolCall, claim: Claim, sequel: Sequel | None = None
+    ) -> Held | ToolResult:
         """`claim` runs in the transaction that writes the intent, so only one caller can get an `Order`."""
         contender = _Contender()
 
@@ -92,7 +96,10 @@ class Dispatcher:
                 result, violation = await self._executor.run(
                     origin, call, outcome, principal, contender.note_repeat
                 )
-                await self._commit_result(origin, call, record)
+                facts = (
+                    sequel(result) if sequel and origin.is_durable and result.code != OUTCOME_UNKNOWN else ()
+                )
+                await self._commit_result(origin, outcome, record, facts)
                 return result
         except SuspendedError as suspension:
             return Held(suspension.reason)
@@ -159,18 +166,29 @@ class Dispatcher:
         return intent
 
     async def _commit_result(
-        self, origin: Origin, call: ToolCall, record: Callable[[Transaction], None]
+        self, origin: Origin, order: Order, record: Callable[[Transaction], None], facts: Sequence[Fact]
     ) -> None:
         """A durable run holds on to the result until the store takes it, as nobody is waiting on a socket."""
-        while True:
-            try:
-                return await self._store.transact(record)
-            except StoreUnavailableError as error:
-                if not origin.is_durable:
-                    raise StoreUnavailableError(
-                        f"{call.name} was called, but its result is lost: {error}"
-                    ) from None
+
+        def record_again(transaction: Transaction) -> bool:
+            before = calls.find(transaction.connection, order.call_id)
+            record(transaction)
+            return before is not None and before.finished_at is not None
+
+        try:
+            await origin.journal.append_after(record, facts)
+            return
+        except StoreUnavailableError as error:
+            if not origin.is_durable:
+                name = order.tool.spec.name
+                raise StoreUnavailableError(f"{name} was called, but its result is lost: {error}") from None
+        had_landed = None
+        while had_landed is None:
             await asyncio.sleep(_RETRY_SECONDS)
+            with suppress(StoreUnavailableError):
+                had_landed = await self._store.transact(record_again)
+        if had_landed and facts:
+            raise StoreUnavailableError("a commit landed unreported, so the journal has to be read again")
 
     async def _result_of(self, intent: Intent) -> ToolResult:
         """The result of a call that has been sent before."""

@@ -9,7 +9,7 @@ from msgspec import structs
 from sayso.config.settings import Settings
 from sayso.gate import audit, examining, grants, joining, outcomes, results
 from sayso.gate.continuing import Continuations
-from sayso.gate.dispatch import Claim, Dispatcher
+from sayso.gate.dispatch import Claim, Dispatcher, Sequel
 from sayso.gate.execution import Executor
 from sayso.gate.inspection import Inspector
 from sayso.gate.modes import Modes
@@ -85,13 +85,20 @@ class Gate:
         preview = await examining.preview_of(spec, arguments, origin.site) if may_ask else None
         return Allowed(call, tool, arguments, verdict, preview)
 
-    async def run_allowed(self, origin: Origin, permit: Allowed) -> Held | ToolResult:
+    async def run_allowed(
+        self, origin: Origin, permit: Allowed, sequel: Sequel | None = None
+    ) -> Held | ToolResult:
         return await self._send(
-            origin, permit.call, lambda transaction: self._clear(transaction, origin, permit)
+            origin, permit.call, partial(self._clear, origin=origin, permit=permit), sequel
         )
 
     async def follow_record(
-        self, origin: Origin, call: ToolCall, approval_id: str | None, tools: Toolset
+        self,
+        origin: Origin,
+        call: ToolCall,
+        approval_id: str | None,
+        tools: Toolset,
+        sequel: Sequel | None = None,
     ) -> Held | ToolResult:
         """Do with a call what its approval or its intent says. No later allow runs it, or runs it again."""
         tool = tools.get(call.name)
@@ -113,7 +120,7 @@ class Gate:
                 else outcome
             )
 
-        return await self._send(origin, call, claim)
+        return await self._send(origin, call, claim, sequel)
 
     async def run_detached(
         self, origin: Origin, call: ToolCall, cleared_as: str, tools: Toolset
@@ -142,8 +149,10 @@ class Gate:
 
         outcomes.sweep(transaction, is_lost)
 
-    async def _send(self, origin: Origin, call: ToolCall, claim: Claim) -> Held | ToolResult:
-        outcome = await self._dispatcher.send(origin, call, claim)
+    async def _send(
+        self, origin: Origin, call: ToolCall, claim: Claim, sequel: Sequel | None
+    ) -> Held | ToolResult:
+        outcome = await self._dispatcher.send(origin, call, claim, sequel)
         is_unknown = isinstance(outcome, ToolResult) and outcome.code == OUTCOME_UNKNOWN
         return (
             Held("outcome_unknown")

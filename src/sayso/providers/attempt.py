@@ -67,14 +67,16 @@ class Attempt:
             timer.cancel()
 
     def show(self, event: Event) -> None:
-        if isinstance(event, TextStreamed | ReasoningStreamed | ToolProgressed):
+        if isinstance(event, TextStreamed):
             self._chars += len(event.text)
-        if isinstance(event, ReasoningStreamed):
-            self.reasoning_ms = round((self._loop.time() - self._started) * 1000)
-        elif isinstance(event, TextStreamed):
             self._text.append(event.text)
             if not self._shows_text:
                 return
+        elif isinstance(event, ReasoningStreamed):
+            self._chars += len(event.text)
+            self.reasoning_ms = round((self._loop.time() - self._started) * 1000)
+        elif isinstance(event, ToolProgressed):
+            self._chars += len(event.text)
         self._audience.show(event)
 
     async def flush(self) -> None:

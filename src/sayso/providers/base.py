@@ -1,7 +1,7 @@
 """What every provider is given, and what it must do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from msgspec import structs
@@ -18,6 +18,7 @@ from sayso.messages import (
     ToolMessage,
     UserMessage,
 )
+from sayso.providers.memo import Memo
 from sayso.providers.offer import NO_TOOLS, Offer
 
 
@@ -33,6 +34,7 @@ class ModelRequest:
     is_step: bool
     """A step of the agent streams, and uses the configured sampling. A summary or a probe does neither."""
     max_output_tokens: int | None
+    memo: Memo
 
 
 class Model(Protocol):
@@ -55,24 +57,39 @@ def build_request(
     output_schema: dict[str, Any] | None = None,
     is_step: bool = False,
     max_output_tokens: int | None = None,
+    memo: Memo | None = None,
 ) -> ModelRequest:
     """Every request comes from here, so none can hold a call without exactly one result, or an empty turn."""
-    kept: list[Message] = []
-    unanswered: list[str] = []
-    for message in messages:
+    memo = memo or Memo()
+    checked = memo.fold(_Checked, messages, _Checked, _Checked.add)
+    if checked.unanswered:
+        raise ValueError(f"the history has no results for {checked.unanswered}")
+    kept = list(checked.kept)
+    return ModelRequest(system, kept, offer, may_call_tools, output_schema, is_step, max_output_tokens, memo)
+
+
+@dataclass(slots=True)
+class _Checked:
+    kept: list[Message] = field(default_factory=list)
+    unanswered: list[str] = field(default_factory=list)
+
+    def add(self, message: Message) -> None:
         answered = [answer.call.id for answer in message.answers] if isinstance(message, ToolMessage) else []
-        if answered != unanswered:
-            raise ValueError(f"the history has results for {answered} where it needs them for {unanswered}")
-        unanswered = [call.id for call in message.calls] if isinstance(message, AssistantMessage) else []
-        if unanswered or not _is_empty_turn(message):
-            kept.append(message)
-    if unanswered:
-        raise ValueError(f"the history has no results for {unanswered}")
-    return ModelRequest(system, kept, offer, may_call_tools, output_schema, is_step, max_output_tokens)
+        if answered != self.unanswered:
+            raise ValueError(
+                f"the history has results for {answered} where it needs them for {self.unanswered}"
+            )
+        self.unanswered = [call.id for call in message.calls] if isinstance(message, AssistantMessage) else []
+        if self.unanswered or not _is_empty_turn(message):
+            self.kept.append(message)
 
 
 def without_images(request: ModelRequest) -> ModelRequest:
-    return replace(request, messages=[*map(_without_images, request.messages)])
+    def add(kept: list[Message], message: Message) -> None:
+        kept.append(_without_images(message))
+
+    kept: list[Message] = request.memo.fold(without_images, request.messages, list, add)
+    return replace(request, messages=list(kept))
 
 
 def _without_images(message: Message) -> Message:

@@ -5,12 +5,12 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, select, update
 
 from sayso import jsontext
 from sayso.events import ONGOING, BackgroundUpdated, Fact, RunCompleted, RunFailed, Standing, TasksUpdated
 from sayso.store import runs
-from sayso.store.prepared import Prepared
+from sayso.store.prepared import PlainInsert, Prepared
 from sayso.store.tables import events, threads
 
 Kind = TypeVar("Kind", bound=msgspec.Struct)
@@ -30,7 +30,7 @@ class StoredEvent(msgspec.Struct, frozen=True):
 
 
 _decode = msgspec.json.Decoder(Fact, float_hook=Decimal).decode
-_INSERT = Prepared(insert(events))
+_INSERT = PlainInsert(events)
 _TAKE_NUMBERS = Prepared(
     update(threads)
     .where(threads.c.id == bindparam("thread_id"))
@@ -38,7 +38,7 @@ _TAKE_NUMBERS = Prepared(
     .returning(threads.c.last_seq)
 )
 _OF_THREAD = select(events).where(events.c.thread_id == bindparam("thread_id"))
-_AFTER = _OF_THREAD.where(events.c.seq > bindparam("after")).order_by(events.c.seq).limit(PAGE_SIZE)
+_AFTER = Prepared(_OF_THREAD.where(events.c.seq > bindparam("after")).order_by(events.c.seq).limit(PAGE_SIZE))
 _BACKWARDS = _OF_THREAD.where(events.c.seq.between(bindparam("first"), bindparam("last"))).order_by(
     events.c.seq.desc()
 )
@@ -52,8 +52,10 @@ def append(
         StoredEvent(thread_id, seq, run.id, at, fact, run.parent_id)
         for seq, (run, fact) in enumerate(facts, taken["last_seq"] - len(facts) + 1)
     ]
-    for one in stored:
-        _INSERT.run(connection, msgspec.structs.asdict(one) | {"fact": jsontext.dumps(one.fact)})
+    rows = [
+        (thread_id, one.seq, one.run_id, at, jsontext.dumps(one.fact), one.parent_run_id) for one in stored
+    ]
+    _INSERT.run(connection, rows)
     if changes := dict(filter(None, map(_change_of_standing, stored))):
         merged = runs.threads.get(connection, thread_id).standing | changes
         runs.threads.set(connection, thread_id, standing={key: seq for key, seq in merged.items() if seq})
@@ -124,10 +126,10 @@ def latest(connection: Connection, thread_id: str, kind: type[Kind], until: int)
 def page_after(connection: Connection, thread_id: str, after: int) -> list[StoredEvent]:
     """The next events, bounded in count and size. Only an empty page means that there are no more."""
     page, chars = [], 0
-    with connection.execute(_AFTER, {"thread_id": thread_id, "after": after}) as rows:
-        for row in rows:
-            page.append(_event(row))
-            if (chars := chars + len(row.fact)) > _MAX_PAGE_CHARS:
+    with _AFTER.cursor(connection, {"thread_id": thread_id, "after": after}) as rows:
+        for _, seq, run_id, at, fact, parent_run_id in rows:
+            page.append(StoredEvent(thread_id, seq, run_id, at, _decode(fact), parent_run_id))
+            if (chars := chars + len(fact)) > _MAX_PAGE_CHARS:
                 break
     return page
 

@@ -1,7 +1,7 @@
 """Where a run's facts go."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
 from sayso.events import Audience, Fact
@@ -16,6 +16,12 @@ class Journal(Protocol):
     """Set when somebody else has done something that a held call may be waiting for."""
 
     async def append(self, *facts: Fact) -> None: ...
+
+    async def append_ahead(self, *facts: Fact) -> None:
+        """Like `append`, but they may share the next commit. The run knows them at once, and nobody else."""
+
+    async def append_after(self, record: Callable[[Transaction], None], facts: Sequence[Fact]) -> None:
+        """Commit `record`, whoever owns the run by now. The facts go with it where that saves a commit."""
 
     async def transact(self, work: Callable[[Transaction], T]) -> T:
         """Change tables and append facts as one. `work` is bound by the rules of `Database.transact`."""
@@ -37,6 +43,11 @@ class MemoryJournal:
     async def append(self, *facts: Fact) -> None:
         self._apply(*facts)
         await self._audience.flush()
+
+    append_ahead = append
+
+    async def append_after(self, record: Callable[[Transaction], None], facts: Sequence[Fact]) -> None:
+        await self._store.transact(record)
 
     async def transact(self, work: Callable[[Transaction], T]) -> T:
         facts: list[tuple[RunRef, Fact]] = []

@@ -28,6 +28,7 @@ class Transaction(News):
     connection: Connection
     noteworthy: list[Approval | Intent | RunRow] = field(default_factory=list)
     """New approvals, calls whose outcome became unknown, and runs that failed."""
+    _written: int = 0
 
     @property
     def ledger(self) -> Ledger:
@@ -35,6 +36,16 @@ class Transaction(News):
 
     def append(self, run: RunRef, *facts: Fact) -> None:
         self.facts += [(run, fact) for fact in facts]
+
+    def write_journals(self) -> None:
+        """It happens by itself after the work. Work that reads what it has appended does it first."""
+        by_thread: dict[str, list[tuple[RunRef, Fact]]] = {}
+        for run, fact in self.facts[self._written :]:
+            if run.thread_id:
+                by_thread.setdefault(run.thread_id, []).append((run, fact))
+        self._written = len(self.facts)
+        for thread_id, facts in by_thread.items():
+            self.stored += events.append(self.connection, thread_id, facts, self.now)
 
     def change_thread(self, thread_id: str, **changes: Any) -> Thread:
         """For what a list of threads shows."""
@@ -76,8 +87,9 @@ class Store:
             nonlocal transaction
             transaction = Transaction(connection=connection, now=now_ms())
             value = work(transaction)
-            _write_journals(transaction)
-            self.chain.append(connection, transaction.activity, transaction.now, self._config_hash)
+            transaction.write_journals()
+            if transaction.activity:
+                self.chain.append(connection, transaction.activity, transaction.now, self._config_hash)
             for extend in self.before_commit:
                 extend(transaction)
             if self.bus and (bulletin := bulletins.encode(transaction)):
@@ -99,12 +111,3 @@ class Store:
         news = bulletins.decode(bulletin)
         for listener in self.after_any_commit:
             listener(news)
-
-
-def _write_journals(transaction: Transaction) -> None:
-    by_thread: dict[str, list[tuple[RunRef, Fact]]] = {}
-    for run, fact in transaction.facts:
-        if run.thread_id:
-            by_thread.setdefault(run.thread_id, []).append((run, fact))
-    for thread_id, facts in by_thread.items():
-        transaction.stored += events.append(transaction.connection, thread_id, facts, transaction.now)

@@ -4,11 +4,12 @@ import asyncio
 
 import pytest
 
+from tests.support.api import Run
 from tests.support.commands import sh, start_calls
 from tests.support.model import call, calls, says
 from tests.support.replicas import SLOW_COMMITS, slow_commits_of
 from tests.support.rewinds import Talk, allowing_writes, texts_in, write
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, until
 
 pytestmark = pytest.mark.postgresql_only
 
@@ -27,9 +28,9 @@ async def server_and_cable(start_shared_replicas, shared_shop, root):
     return await replicas.add_behind_a_cable()
 
 
-async def with_a_lost_answer(server_and_cable, table, act):
+async def with_a_lost_answer(server_and_cable, table, act, when="true"):
     server, cable = server_and_cable
-    server.query(slow_commits_of(table))
+    server.query(slow_commits_of(table, when))
     acting = asyncio.ensure_future(act)
     await eventually(lambda: server.query(SLOW_COMMITS))
     cable.cut()
@@ -70,3 +71,47 @@ async def test_a_command_that_was_not_started_is_not_left_running(server_and_cab
 
     assert [one["code"] for one in await run.outputs()] == ["not_started"]
     assert server.query("SELECT status FROM processes") == [("failed",)]
+
+
+@pytest.mark.parametrize(
+    ("fact", "step", "executed", "statuses"),
+    [
+        ("run_started", [7], [7], ["succeeded"]),
+        ("tool_started", [6], [], ["error"]),
+        ("model_replied", [8, 9], [8, 9], ["succeeded"] * 2),
+        ("tool_result", [7], [7], ["succeeded"]),
+    ],
+)
+async def test_facts_that_share_a_doubtful_commit_are_in_the_journal_once(
+    server_and_cable, model, shop, fact, step, executed, statuses
+):
+    server, _ = server_and_cable
+    model.script(calls(*(call("void", order=order) for order in step)), says("Done."))
+    starting = server.admin.send("POST", "/runs", {"input": "Void them"})
+
+    await with_a_lost_answer(server_and_cable, "events", starting, f"strpos(NEW.fact, '\"{fact}\"') > 0")
+
+    async def latest_run():
+        return (await server.admin.items("/runs?limit=1"))[0]
+
+    row = await until(latest_run, lambda row: row["status"] == "completed" and len(model.requests) == 2)
+    events = await Run(server.admin, row["id"], row["threadId"]).events()
+    kinds = [event["type"] for event in events]
+    assert [kinds.count(kind) for kind in ("run_started", "message", "tool_call")] == [1, 3, len(step)]
+    assert [one["output"]["status"] for one in events if one["type"] == "tool_result"] == statuses
+    assert sorted(shop.orders("void")) == executed
+
+
+async def test_a_step_takes_one_commit_before_its_call_and_one_after(start_replicas, model, shop):
+    [server] = await start_replicas(1, mcpTools=[shop.config()])
+    model.script(calls(call("lookup", order=1)), calls(call("lookup", order=2)), says("Done."))
+
+    await (await server.admin.start()).finished()
+
+    by_commit = "SELECT string_agg(fact::json ->> 'type', ' ' ORDER BY seq) FROM events GROUP BY xmin::text"
+    step = ["model_replied usage_updated tool_call tool_started", "tool_result"]
+    assert [facts for (facts,) in server.query(f"{by_commit} ORDER BY min(seq)")] == [
+        "run_started user_spoke",
+        *step * 2,
+        "model_replied usage_updated final",
+    ]

@@ -30,8 +30,9 @@ _OVER_LIMIT = (
 def add(
     transaction: Transaction, run: RunRef, cause: Cause, folder: str | None, label: str | None = None
 ) -> Checkpoint:
+    transaction.write_journals()
     thread = threads.get(transaction.connection, run.thread_id or "")
-    seq = thread.last_seq + sum(ref.thread_id == thread.id for ref, _ in transaction.facts) + 1
+    seq = thread.last_seq + 1
     row = Checkpoint(
         new_id("checkpoint"),
         thread.tenant,

@@ -22,6 +22,7 @@ from sayso.store.runs import SCHEDULED, TRIGGERED, RunRow, Thread, runs, threads
 from sayso.store.store import Transaction
 
 _REREAD_OUTPUTS = 8
+_SHORT_JOURNAL = 32
 _SENDERS: dict[str, Literal["schedule", "trigger", "user"]] = {SCHEDULED: "schedule", TRIGGERED: "trigger"}
 STEPS: dict[events.RunTask, Step] = {"compact": compaction.on_request, "call": background.make_call}
 """For the runs that do something other than take the agent's steps."""
@@ -69,6 +70,14 @@ def read(connection: Connection, row: RunRow) -> Stored:
         if (intent := calls.find(connection, call.id)) and intent.result:
             shortening.keep(full_outputs, call, intent.result.content)
     return Stored(thread, state, Bearings.of(connection, row, thread), full_outputs)
+
+
+def read_if_short(transaction: Transaction, row: RunRow) -> Stored | None:
+    """A long journal is better read beside the writer, where it holds nobody up."""
+    if row.after_seq > _SHORT_JOURNAL:
+        return None
+    transaction.write_journals()
+    return read(transaction.connection, row)
 
 
 async def run_of(

@@ -15,8 +15,10 @@ from sayso.store.events import StoredEvent
 T = TypeVar("T")
 
 _MAX_WAITING = 4096
+_BACKLOG = 32
 _KEPT_OUTPUT_CHARS = 64 * 1024
 _REMEMBERED_ENDS = 64
+Delta = events.TextStreamed | events.ReasoningStreamed | events.ToolProgressed | events.ReplyDiscarded
 SETTLING = events.ModelReplied | events.RunResumed | events.RunCompleted | events.RunFailed
 
 
@@ -26,7 +28,7 @@ class LiveItem(Struct, frozen=True):
     step: int
     offset: int
     """How many characters of its kind the same message had before it."""
-    event: events.TextStreamed | events.ReasoningStreamed | events.ToolProgressed | events.ReplyDiscarded
+    event: Delta
     parent_run_id: str | None = None
 
 
@@ -38,6 +40,9 @@ class Mailbox(Generic[T]):
         self._items: list[T] = []
         self._ready = asyncio.Event()
         self.has_overflowed = False
+
+    def __len__(self) -> int:
+        return len(self._items)
 
     def put(self, item: T) -> None:
         if self.has_overflowed or len(self._items) >= _MAX_WAITING:
@@ -118,6 +123,8 @@ class Channel:
     outputs: dict[str, Tail] = field(default_factory=dict)
     """By running call: the latest of what it has printed."""
     last_seq: int | None = None
+    opening: list[StoredEvent] = field(default_factory=list)
+    """A run's first events while they are the latest, which spares its first watcher a look in the store."""
     heard: dict[str, Counter[object]] = field(default_factory=dict)
     """By run: how much has come from the replica that advances it."""
     settled: Settled = field(default_factory=Settled)
@@ -127,9 +134,19 @@ class Channel:
         lists = (*self.drafts.values(), *(tail.items for tail in self.outputs.values()))
         return [item for items in lists for item in items]
 
+    def has_backlog(self) -> bool:
+        for watcher in self.watchers:  # noqa: SIM110  A generator costs more than the check, for each chunk.
+            if len(watcher.mailbox) > _BACKLOG:
+                return True
+        return False
+
+    def open_with(self, opening: list[StoredEvent]) -> None:
+        """At the commit of a run's first events, which may come before anybody watches."""
+        self.opening, self.last_seq = opening, opening[-1].seq
+
     def publish(self, item: Item) -> None:
         if isinstance(item, StoredEvent):
-            self.last_seq = item.seq
+            self.last_seq, self.opening = item.seq, []
             self.settled.note(item)
             if isinstance(item.fact, SETTLING):
                 self.drafts.pop(item.run_id, None)
@@ -175,7 +192,7 @@ class Channel:
         """After events have been missed. Its watchers catch up from the store."""
         for run_id in self.heard:
             self.drafts.pop(run_id, None)
-        self.heard, self.last_seq = {}, None
+        self.heard, self.last_seq, self.opening = {}, None, []
         for watcher in self.watchers:
             watcher.mailbox.overflow()
 

@@ -18,6 +18,7 @@ _MAX_CLOSING_CHARS = 4000
 
 def close_calls(transaction: Transaction, row: RunRow, *, may_have_run: bool) -> None:
     """`may_have_run` says that the store cannot vouch for a call even where it has no intent for it."""
+    transaction.write_journals()
     for entry in folding.own_state(transaction.connection, row).open_calls:
         if not entry.is_announced:
             transaction.append(row.ref, events.ToolCalled(entry.call))

@@ -43,7 +43,7 @@ class Feed:
     @contextmanager
     def channel(self, thread_id: str, own_run: str | None = None) -> Iterator[Channel]:
         """It exists only while a run or a watcher uses it, so a waiting run costs no memory."""
-        channel = self._channels.setdefault(thread_id, Channel())
+        channel = self._channels.get(thread_id) or self._channels.setdefault(thread_id, Channel())
         channel.users += 1
         channel.own_runs.update([own_run] if own_run else ())
         try:
@@ -105,18 +105,22 @@ class Feed:
     async def _follow_until_behind(
         self, channel: Channel, thread_id: str, after: int
     ) -> AsyncGenerator[list[Item]]:
-        watcher, so_far = Watcher(channel.last_seq), channel.unsettled
+        watcher = Watcher(channel.last_seq)
+        so_far: list[Item] = [*channel.unsettled]
         channel.watchers.add(watcher)
         if self.relay:
             self.relay.ask_for(thread_id)
         try:
-            async for page in self.stored_after(thread_id, after):
-                due = [event for event in page if watcher.horizon is None or event.seq <= watcher.horizon]
-                after = due[-1].seq if due else after
-                yield list(due)
-                if len(due) < len(page):
-                    break
-            yield [*so_far]
+            if (opening := channel.opening) and opening[0].seq == after + 1:
+                after, so_far = opening[-1].seq, [*opening, *so_far]
+            else:
+                async for page in self.stored_after(thread_id, after):
+                    due = [event for event in page if watcher.horizon is None or event.seq <= watcher.horizon]
+                    after = due[-1].seq if due else after
+                    yield list(due)
+                    if len(due) < len(page) or after == watcher.horizon:
+                        break
+            yield so_far
             while not watcher.mailbox.has_overflowed:
                 batch = await watcher.mailbox.take()
                 yield [item for item in batch if isinstance(item, LiveItem) or item.seq > after]

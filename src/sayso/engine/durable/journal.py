@@ -1,18 +1,18 @@
 """A thread's journal as the owner of its current run writes to it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
 from sayso import events
 from sayso.engine.durable import lifecycle, queue, reporting, standing
 from sayso.engine.state import RunState
-from sayso.errors import LeaseLostError
-from sayso.messages import Usage
-from sayso.store.runs import RunRow, Thread, lease_of, runs, threads
+from sayso.errors import LeaseLostError, StoreUnavailableError
+from sayso.store.runs import Lease, RunRow, Thread, lease_of, runs, threads
 from sayso.store.store import Store, Transaction
 
 T = TypeVar("T")
@@ -38,6 +38,13 @@ class ThreadJournal:
     def __init__(self, store: Store, row: RunRow, state: RunState, bearings: Bearings) -> None:
         self._store = store
         self._row = row
+        self._ref = row.ref
+        self._ahead: list[events.Fact] = []
+        """In the state, and not yet on their way to the store."""
+        self._carrier: asyncio.Future[Any] | None = None
+        """The commit of such facts. Nothing may be written after them unless it succeeds."""
+        self._doubt: StoreUnavailableError | None = None
+        """That commit failed, and only a new reading of the journal can tell whether it landed."""
         self.fence = row.fence
         self.state = state
         self.bearings = bearings
@@ -55,9 +62,27 @@ class ThreadJournal:
                 elif isinstance(fact, events.RunCompleted | events.RunFailed):
                     lifecycle.end(transaction, self._current_row(transaction), fact)
                 else:
-                    transaction.append(self._row.ref, fact)
+                    transaction.append(self._ref, fact)
 
         await self.transact(add)
+
+    async def append_ahead(self, *facts: events.Fact) -> None:
+        if not self._ahead:
+            # If the run waits for anything else first, they go alone.
+            asyncio.get_running_loop().call_soon(self._send_ahead)
+        self._ahead += facts
+        for fact in facts:
+            self.state.apply(fact)
+
+    async def append_after(self, record: Callable[[Transaction], None], facts: Sequence[events.Fact]) -> None:
+        is_in_order = not (self._ahead or self._carrier or self._doubt)
+
+        def add(transaction: Transaction) -> None:
+            record(transaction)
+            if facts and is_in_order and self._own_lease(transaction):
+                transaction.append(self._ref, *facts)
+
+        await self._store.transact(add, partial(self._fold, known=0))
 
     async def take_guidance(self) -> bool:
         if self.should_yield and self.state.reply is None:
@@ -84,32 +109,63 @@ class ThreadJournal:
         return has_heard
 
     async def transact(self, work: Callable[[Transaction], T]) -> T:
-        def fenced(transaction: Transaction) -> tuple[T] | None:
-            lease = lease_of(transaction.connection, self._row.id)
-            if lease is None or lease.fence != self.fence:
-                return None
-            value = work(transaction)
-            for _, fact in transaction.facts:
-                if isinstance(fact, events.ModelReplied):
-                    runs.set(
-                        transaction.connection, self._row.id, usage=lease.usage + fact.reply.usage, restarts=0
-                    )
-                    self._charge_ancestors(transaction, fact.reply.usage)
-            return (value,)
-
-        if (done := await self._store.transact(fenced, self._fold)) is None:
+        while self._carrier:
+            await asyncio.wait([self._carrier])
+        if self._doubt:
+            raise self._doubt
+        commit = self._commit(work)
+        if (done := await (asyncio.shield(commit) if self._carrier else commit)) is None:
             raise LeaseLostError
         return done[0]
 
-    def _charge_ancestors(self, transaction: Transaction, usage: Usage) -> None:
-        for link in self._row.ancestry:
-            if lease := lease_of(transaction.connection, link.parent_id):
-                runs.set(transaction.connection, link.parent_id, usage=lease.usage + usage)
+    def _send_ahead(self) -> None:
+        if self._ahead and not (self._carrier or self._doubt):
+            self._commit(lambda _: None)
+
+    def _commit(self, work: Callable[[Transaction], T]) -> asyncio.Future[tuple[T] | None]:
+        ahead, self._ahead = self._ahead, []
+
+        def fenced(transaction: Transaction) -> tuple[T] | None:
+            if (lease := self._own_lease(transaction)) is None:
+                return None
+            transaction.append(self._ref, *ahead)
+            # Before the work, which may end the run with its usage.
+            self._charge(transaction, lease, ahead)
+            value = work(transaction)
+            later = [fact for run, fact in transaction.facts[len(ahead) :] if run.id == self._ref.id]
+            self._charge(transaction, lease, later)
+            return (value,)
+
+        commit = self._store.transact(fenced, partial(self._fold, known=len(ahead)))
+        if ahead:
+            self._carrier = commit
+            commit.add_done_callback(partial(self._note_arrival, ahead))
+        return commit
+
+    def _note_arrival(self, ahead: list[events.Fact], commit: asyncio.Future[Any]) -> None:
+        self._carrier = None
+        if isinstance(error := commit.exception(), StoreUnavailableError):
+            self._doubt = error
+        elif error:
+            self._ahead[:0] = ahead
+
+    def _own_lease(self, transaction: Transaction) -> Lease | None:
+        lease = lease_of(transaction.connection, self._row.id)
+        return lease if lease and lease.fence == self.fence else None
+
+    def _charge(self, transaction: Transaction, lease: Lease, facts: list[events.Fact]) -> None:
+        connection = transaction.connection
+        for fact in facts:
+            if isinstance(fact, events.ModelReplied):
+                runs.set(connection, self._row.id, usage=lease.usage + fact.reply.usage, restarts=0)
+                for link in self._row.ancestry:
+                    if above := lease_of(connection, link.parent_id):
+                        runs.set(connection, link.parent_id, usage=above.usage + fact.reply.usage)
 
     def _current_row(self, transaction: Transaction) -> RunRow:
         return runs.find(transaction.connection, self._row.id) or self._row
 
-    def _fold(self, transaction: Transaction) -> None:
-        for event in transaction.stored:
+    def _fold(self, transaction: Transaction, known: int) -> None:
+        for event in transaction.stored[known:]:
             if event.run_id == self._row.id:
                 self.state.apply(event.fact)

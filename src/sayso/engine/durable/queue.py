@@ -2,18 +2,23 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, bindparam
+from sqlalchemy import Connection, bindparam, literal
 
 from sayso.events import QueuedMessage, QueueUpdated, RunTask
 from sayso.ids import new_id
 from sayso.messages import UserMessage, stored_ids_of, text_of
 from sayso.store import events as journal
+from sayso.store.prepared import Prepared
 from sayso.store.runs import UNFINISHED, RunRow, Thread, runs, threads
 from sayso.store.store import Transaction
 
 _SHOWN_CHARS = 8000
-_UNFINISHED = runs.all.where(
-    runs.c.thread_id == bindparam("thread_id"), runs.c.status.in_(UNFINISHED), runs.c.parent_id.is_(None)
+_UNFINISHED = Prepared(
+    runs.all.where(
+        runs.c.thread_id == bindparam("thread_id"),
+        runs.c.status.in_([*map(literal, UNFINISHED)]),
+        runs.c.parent_id.is_(None),
+    )
 )
 
 

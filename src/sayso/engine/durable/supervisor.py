@@ -6,7 +6,7 @@ A run whose thread has its home in another replica is left to that one.
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from contextvars import Context
 from dataclasses import dataclass
 from functools import partial
@@ -22,7 +22,7 @@ from sayso.engine.run import Agent
 from sayso.errors import LeaseLostError, RunError, StoreUnavailableError
 from sayso.events import RunCompleted, RunFailed
 from sayso.store.news import News
-from sayso.store.runs import runs
+from sayso.store.runs import RunRow, runs
 from sayso.store.store import Store, Transaction
 from sayso.telemetry.logs import log
 
@@ -32,12 +32,16 @@ _SENT_HOME = "sent home"
 # Below this, a run is started sooner where it is than by way of the queue.
 _LOAD_WORTH_SHARING = 32
 
+_HeadStart = tuple[RunRow | None, assembly.Stored | None]
+"""The run, if the commit that created it has also acquired it, and its journal if that has been read."""
+
 
 @dataclass
 class _Owner:
     task: asyncio.Task[None]
     journal: ThreadJournal | None = None
     look_again: bool = False
+    head_start: _HeadStart = (None, None)
 
     def nudge(self) -> None:
         self.look_again = True
@@ -77,10 +81,33 @@ class Supervisor:
                 self._handed_out.add(run_id)
                 self._hand_out(run_id)
 
+    async def start(self, create: Callable[[Transaction], RunRow]) -> RunRow:
+        """Create a run. If it can begin here and now, it does so in the same commit."""
+        may_begin = self._homes is None and self._has_room and not self._is_far_busier
+        head_start: _HeadStart
+
+        def create_and_acquire(transaction: Transaction) -> RunRow:
+            nonlocal head_start
+            created = create(transaction)
+            row = (
+                self._acquire(transaction, created.id)
+                if may_begin and created.id in transaction.woken
+                else None
+            )
+            head_start = row, assembly.read_if_short(transaction, row) if row else None
+            return created
+
+        def hand_to_owner(transaction: Transaction) -> None:
+            if (row := head_start[0]) and (owner := self._owners.get(row.id)):
+                owner.head_start, held = head_start, ExitStack()
+                channel = held.enter_context(self._agent.feed.channel(row.thread_id))
+                channel.open_with([one for one in transaction.stored if one.thread_id == row.thread_id])
+                owner.task.add_done_callback(lambda _: held.close())
+
+        return await self._store.transact(create_and_acquire, hand_to_owner)
+
     def take(self, run_id: str) -> None:
-        if run_id in self._owners:
-            return
-        if self._is_draining or len(self._owners) >= MAX_LIVE_RUNS:
+        if run_id in self._owners or not self._has_room:
             return
         task = asyncio.create_task(self._own(run_id), context=Context())
         self._owners[run_id] = _Owner(task)
@@ -156,14 +183,18 @@ class Supervisor:
             self._place(run_id)
 
     def _place(self, run_id: str) -> None:
-        least = min((peer.load for peer in self._presence.peers), default=None)
-        is_busy = least is not None and len(self._owners) >= min(
-            2 * least + _LOAD_WORTH_SHARING, MAX_LIVE_RUNS
-        )
-        if is_busy or (self._is_draining and least is not None):
+        if self._is_far_busier or (self._presence.peers and not self._has_room):
             self._hand_out(run_id)
         else:
             self.take(run_id)
+
+    @property
+    def _has_room(self) -> bool:
+        return not self._is_draining and len(self._owners) < MAX_LIVE_RUNS
+
+    @property
+    def _is_far_busier(self) -> bool:
+        return any(len(self._owners) >= 2 * peer.load + _LOAD_WORTH_SHARING for peer in self._presence.peers)
 
     def _release(self, run_id: str, _: asyncio.Task[None]) -> None:
         owner = self._owners.pop(run_id)
@@ -193,16 +224,15 @@ class Supervisor:
             # It stays runnable, so it is tried again, and failed if it never gets further.
             log.error("agent run failed", runId=run_id, err=error)
 
+    def _acquire(self, transaction: Transaction, run_id: str) -> RunRow | None:
+        return lifecycle.acquire(transaction, run_id, self._presence, partial(assembly.begin, self._agent))
+
     async def _advance_once(self, run_id: str, owner: _Owner, place: Store | Home) -> None:
-        agent = self._agent
-        begin = partial(assembly.begin, agent)
-        row = await place.transact(
-            partial(lifecycle.acquire, run_id=run_id, presence=self._presence, begin=begin)
-        )
-        if row is None:
+        agent, (row, stored), owner.head_start = self._agent, owner.head_start, (None, None)
+        if not (row := row or await place.transact(partial(self._acquire, run_id=run_id))):
             return
         with agent.feed.channel(row.thread_id, row.id) as channel:
-            stored = await self._store.read(partial(assembly.read, row=row))
+            stored = stored or await self._store.read(partial(assembly.read, row=row))
             journal = owner.journal = ThreadJournal(self._store, row, stored.state, stored.bearings)
             journal.may_have_guidance |= owner.look_again
             audience = RunAudience(row, agent.feed, channel, journal)

@@ -3,7 +3,8 @@
 import base64
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -13,6 +14,7 @@ from sayso.config.model_settings import ModelSettings
 from sayso.messages import (
     AssistantMessage,
     File,
+    Message,
     Reasoning,
     Text,
     ToolCall,
@@ -42,7 +44,7 @@ def request_body(settings: ModelSettings, request: ModelRequest, *, schema_in_pr
     elif request.output_schema is not None:
         schema = {"name": "response", "schema": request.output_schema}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
-    body["messages"] = list(_messages(settings, system, request))
+    body["messages"] = _encoded_messages(settings, system, request)
     if request.offer.tools:
         body["tools"] = _encoded_tools(request.offer)
         body["tool_choice"] = "auto" if request.may_call_tools else "none"
@@ -69,23 +71,41 @@ def _encoded_tools(offer: Offer) -> msgspec.Raw:
     return msgspec.Raw(jsontext.encode([{"type": "function", "function": one} for one in functions]))
 
 
-def _messages(settings: ModelSettings, system: str | None, request: ModelRequest) -> Iterator[dict[str, Any]]:
-    # Other servers get their own ids back untouched, because some hide a signature in them.
-    is_mistral = _MISTRAL.search(f"{settings.name} {settings.base_url}")
-    id_of: Callable[[ToolCall], str] = (
-        WireIds(_MISTRAL_ID).of if is_mistral else lambda call: call.provider_id
-    )
+def _encoded_messages(settings: ModelSettings, system: str | None, request: ModelRequest) -> msgspec.Raw:
+    is_mistral = bool(_MISTRAL.search(f"{settings.name} {settings.base_url}"))
+    start = partial(_Encoded, is_mistral)
+    text = request.memo.fold((_Encoded, is_mistral), request.messages, start, _Encoded.add).text
     if system:
-        yield {"role": "system", "content": system}
-    for message in request.messages:
+        return msgspec.Raw(
+            b"".join((b"[", jsontext.encode({"role": "system", "content": system}), text, b"]"))
+        )
+    return msgspec.Raw(b"".join((b"[", text[1:], b"]")))
+
+
+class _Encoded:
+    def __init__(self, is_mistral: bool) -> None:
+        self.text = bytearray()
+        """Each message after a comma."""
+        self._is_mistral = is_mistral
+        # Other servers get their own ids back untouched, because some hide a signature in them.
+        self._id_of: Callable[[ToolCall], str] = (
+            WireIds(_MISTRAL_ID).of if is_mistral else attrgetter("provider_id")
+        )
+
+    def add(self, message: Message) -> None:
+        for one in self._on_the_wire(message):
+            self.text += b","
+            self.text += jsontext.encode(one)
+
+    def _on_the_wire(self, message: Message) -> Iterator[dict[str, Any]]:
         if isinstance(message, UserMessage):
             yield {"role": "user", "content": _user_content(message)}
         elif isinstance(message, AssistantMessage):
-            yield _assistant_message(message, id_of)
+            yield _assistant_message(message, self._id_of)
         else:
-            yield from _tool_messages(message, id_of)
-            if shown := images_after(message, id_of):
-                if is_mistral:
+            yield from _tool_messages(message, self._id_of)
+            if shown := images_after(message, self._id_of):
+                if self._is_mistral:
                     # It refuses a user's message straight after a tool's.
                     yield {"role": "assistant", "content": "I will look at the images."}
                 yield {"role": "user", "content": _user_content(shown)}

@@ -23,12 +23,21 @@ _INFORMING = ("nothing_to_compact",)
 def of_item(item: Item) -> ServerEvent:
     if isinstance(item, StoredEvent):
         return of_fact(item.fact, item.thread_id, item.run_id, item.parent_run_id, item.seq, item.at)
+    if isinstance(event := item.event, events.TextStreamed):
+        # Spelt out, since this runs for each token.
+        return shown.ContentDeltaEvent(
+            _reply_id(item.run_id, item.step),
+            item.offset,
+            event.text,
+            at=timestamp(now_ms()),
+            thread_id=item.thread_id,
+            run_id=item.run_id,
+            parent_run_id=item.parent_run_id or UNSET,
+        )
     head: Head = {"at": timestamp(now_ms()), "thread_id": item.thread_id, "run_id": item.run_id}
     head["parent_run_id"] = item.parent_run_id or UNSET
     message_id = _reply_id(item.run_id, item.step)
-    match item.event:
-        case events.TextStreamed(text):
-            return shown.ContentDeltaEvent(message_id=message_id, offset=item.offset, text=text, **head)
+    match event:
         case events.ReasoningStreamed(text):
             return shown.ReasoningEvent(message_id=message_id, offset=item.offset, text=text, **head)
         case events.ToolProgressed(call_id, tool, channel, text):

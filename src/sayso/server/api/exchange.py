@@ -13,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sayso import jsontext
+from sayso.engine.durable.supervisor import Supervisor
 from sayso.engine.run import Agent
 from sayso.engine.slots import Slots
 from sayso.errors import RefusedError
@@ -34,6 +35,7 @@ _MAX_DEPTH = 66
 @dataclass(frozen=True)
 class Services:
     agent: Agent
+    supervisor: Supervisor
     identities: Identities
     max_body_bytes: int
     stopping: asyncio.Event

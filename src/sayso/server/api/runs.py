@@ -91,7 +91,7 @@ async def start_run(
         digest,
         setup=_setup_of(exchange, body),
     )
-    row = await exchange.transact(partial(commands.start, caller=caller, request=request))
+    row = await exchange.services.supervisor.start(partial(commands.start, caller=caller, request=request))
     if "text/event-stream" in exchange.request.headers.get("accept", ""):
         return _stream(
             exchange,

@@ -16,6 +16,12 @@ from sayso import jsontext
 # A value is checked for depth where it enters; what is stored wraps it in a few more levels.
 _STORED_DEPTH = 2 * jsontext.MAX_DEPTH
 
+write_json = jsontext.dumps
+
+
+def read_json(text: str) -> Any:
+    return jsontext.loads(text, _STORED_DEPTH)
+
 
 class JsonText(TypeDecorator[Any]):
     """JSON kept as text, because a database's own JSON type may round numbers or refuse NUL."""
@@ -24,10 +30,10 @@ class JsonText(TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else jsontext.dumps(value)
+        return None if value is None else write_json(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else jsontext.loads(value, _STORED_DEPTH)
+        return None if value is None else read_json(value)
 
 
 ROW_NUMBER = BigInteger().with_variant(Integer, "sqlite")
