@@ -24,7 +24,7 @@ _OPTIONS = {
     ],
     "steps": [
         ("--step", "the late step", 500, 20, 2000),
-        ("--runs", "runs on each route", 11, 1, 100),
+        ("--runs", "runs on each route", 15, 1, 100),
     ],
     "data": [
         ("--threads", "threads in the small database", 5000, 300, 20_000),
