@@ -42,7 +42,7 @@ class Rogue:
         self.forget()
 
     def plan(self, tools, **plan):
-        listed = [tool(one) if isinstance(one, str) else one for one in tools]
+        listed = tools and [tool(one) if isinstance(one, str) else one for one in tools]
         self._plan.write_text(json.dumps({"tools": listed, **plan}))
 
     def forget(self):

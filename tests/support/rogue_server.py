@@ -27,7 +27,7 @@ def log(line, **facts):
 
 def respond(message):
     """The lines that answer a message."""
-    if "id" not in message:
+    if "id" not in message or "method" not in message:
         return
     method, params = message["method"], message.get("params", {})
     head = f'{{"jsonrpc":"2.0","id":{json.dumps(message["id"])},'
@@ -36,11 +36,15 @@ def respond(message):
             "capabilities": {"tools": {"listChanged": True}},
             "serverInfo": {"name": "rogue", "version": "1"},
         }
-        yield head + f'"result":{json.dumps({"protocolVersion": params["protocolVersion"], **server})}}}'
+        version = PLAN.get("version", params["protocolVersion"])
+        yield head + f'"result":{json.dumps({"protocolVersion": version, **server})}}}'
     elif method == "server/discover" and PLAN.get("modern"):
-        about = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+        capabilities = {"tools": {"listChanged": "listen" in PLAN}}
+        about = {"supportedVersions": [PLAN.get("version", "2026-07-28")], "capabilities": capabilities}
         yield head + f'"result":{json.dumps(about | MODERN)}}}'
-    elif method == "tools/list":
+    elif method == "subscriptions/listen" and PLAN["listen"]:
+        yield from (line.replace("ID", json.dumps(message["id"])) for line in PLAN["listen"])
+    elif method == "tools/list" and tools is not None:
         start, size = int(params.get("cursor", 0)), PLAN.get("pageSize", 1000)
         more = {"nextCursor": str(start + size)} if start + size < len(tools) or PLAN.get("endless") else {}
         page = {"tools": tools[start : start + size], **more, **(MODERN if PLAN.get("modern") else {})}
@@ -60,6 +64,7 @@ def act(head, name, arguments, meta):
         os._exit(1)
     if arguments.get("hang"):
         return
+    yield from arguments.get("say", []) * arguments.get("times", 1)
     if arguments.get("noise"):
         sys.stderr.write("".join(f"noise {number:094}\n" for number in range(arguments["noise"])))
     if arguments.get("progress"):
@@ -107,6 +112,8 @@ class Handler(BaseHTTPRequestHandler):
     unsent = {}  # noqa: RUF012
 
     def do_GET(self):
+        if PLAN.get("streams"):
+            return self.announce()
         if event_id := self.headers.get("Last-Event-ID"):
             return self.resume(event_id)
         if "oauth-authorization-server" not in self.path:
@@ -121,6 +128,12 @@ class Handler(BaseHTTPRequestHandler):
         }
         return self.answer(200, json.dumps(metadata))
 
+    def announce(self):
+        log('{"method":"GET"}', headers=self.lowered_headers())
+        if isinstance(events := PLAN["streams"].pop(0), int):
+            return self.answer(events)
+        return self.answer(200, events, **{"Content-Type": "text/event-stream"})
+
     def resume(self, event_id):
         if not self.is_signed_in():
             return self.answer(401, **{"WWW-Authenticate": "Bearer"})
@@ -134,7 +147,12 @@ class Handler(BaseHTTPRequestHandler):
         return not PLAN.get("oauth") or self.headers.get("Authorization", "")[7:] in self.tokens
 
     def do_DELETE(self):
-        self.answer(200)
+        if status := PLAN.get("deleteStatus"):
+            log('{"method":"DELETE"}', headers=self.lowered_headers())
+        self.answer(status or 200)
+
+    def lowered_headers(self):
+        return {name.lower(): value for name, value in self.headers.items()}
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
@@ -164,8 +182,7 @@ class Handler(BaseHTTPRequestHandler):
                 "error": {"code": -32000, "message": "No valid session ID"},
             }
             return self.answer(PLAN.get("lostStatus", 404), json.dumps(refusal))
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        log(body, headers=headers, port=self.client_address[1], path=self.path)
+        log(body, headers=self.lowered_headers(), port=self.client_address[1], path=self.path)
         if "status" in arguments:
             error = {"code": -32000, "message": "Paid, but the checkout session is stuck"}
             return self.answer(
@@ -181,8 +198,8 @@ class Handler(BaseHTTPRequestHandler):
             self.tokens.add(arguments["revoke"])
         if arguments.get("hang"):
             threading.Event().wait(30)
-        extra = {**PLAN.get("headers", {}).get(message["method"], {}), **arguments.get("headers", {})}
-        if message["method"] == "initialize" and not PLAN.get("modern"):
+        extra = {**PLAN.get("headers", {}).get(message.get("method"), {}), **arguments.get("headers", {})}
+        if message.get("method") == "initialize" and not PLAN.get("modern"):
             self.sessions.add(extra.setdefault("Mcp-Session-Id", uuid.uuid4().hex))
         lines = list(respond(message))
         if not lines:

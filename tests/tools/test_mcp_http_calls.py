@@ -1,4 +1,4 @@
-"""A call over HTTP goes beside the SDK's session, and has to fare as the session's own requests do."""
+"""Calls over HTTP: their streams, cookies, proxies, certificates and tokens."""
 
 import ipaddress
 from datetime import UTC, datetime, timedelta
@@ -67,6 +67,17 @@ async def test_a_call_has_the_cookies_that_the_listing_and_earlier_calls_set(sta
 
     sent = [entry["headers"].get("cookie") for entry in server.received("tools/call")]
     assert sent == ["node=a", "node=b", None]
+
+
+async def test_a_cookie_goes_back_as_it_was_set(start, model, rogue):
+    server = await rogue("http")
+    sayso = await start(mcpTools=[server.config()])
+
+    for cookie in ("node=a/b+c==", 'node="a b"', "elsewhere=1; Path=/other", "unused=1"):
+        await output_of(sayso, model, "act", headers={"Set-Cookie": cookie})
+
+    sent = [entry["headers"].get("cookie") for entry in server.received("tools/call")]
+    assert sent == [None, "node=a/b+c==", 'node="a b"', 'node="a b"']
 
 
 async def test_a_call_goes_to_the_url_as_written_with_its_password(start, model, rogue):

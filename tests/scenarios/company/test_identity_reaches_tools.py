@@ -2,14 +2,12 @@ import asyncio
 import json
 
 import pytest
-from mcp.client.streamable_http import StreamableHTTPTransport
 
-from sayso.tools.mcp import http
 from tests.support.api import key, key_of
 from tests.support.gateway import HttpPeer
 from tests.support.issuer import Issuer
 from tests.support.model import Stream, call, calls, delta, fails, says
-from tests.support.rest import Rest, order, outcome, schema
+from tests.support.rest import order, outcome, schema
 
 KEYS = [
     key("site", "service", "user", "approver"),
@@ -268,17 +266,16 @@ async def test_a_customer_sees_text_and_the_state_of_requests_and_approves_nothi
 
 
 @pytest.mark.parametrize("is_gone", [True, False])
-async def test_a_session_that_its_server_has_lost_ends_without_a_warning(caplog, is_gone):
-    server = await Rest().start()
-    server.replies(404)
-    transport = StreamableHTTPTransport(server.url)
-    transport.session_id = "lost"
+async def test_a_session_that_its_server_has_lost_ends_without_a_warning(start, rogue, is_gone):
+    server = await rogue("http", deleteStatus=404)
+    sayso = await start(mcpTools=[server.config()])
     if is_gone:
         await server.stop()
-    async with http._Client(trust_env=False) as client:
-        await transport.terminate_session(client)
-    await server.stop()
-    assert "termination" not in caplog.text
+
+    await sayso.stop()
+
+    assert len(server.received("DELETE")) == (0 if is_gone else 1)
+    assert "termination" not in sayso.stderr
 
 
 async def test_staff_and_customers_come_from_issuers_of_their_own(start, issuer):

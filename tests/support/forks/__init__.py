@@ -24,7 +24,6 @@ LIBRARIES = (
     "fastapi",
     "jsonschema_rs",
     "jwt",
-    "mcp.client.streamable_http",
     "mcp.server.mcpserver",
     "msgspec",
     "prometheus_client",

@@ -67,7 +67,7 @@ for library in sys.argv[2:]:
 # Its validator is built at the first use, which is a third of what is left of a start.
 sys.modules["sayso.config.settings"].Settings.model_rebuild()
 assert threading.active_count() == 1, "a library started a thread, which no fork would have"
-assert not {"sayso.tools.mcp.passthrough", "sayso.providers.hosted.exchange"} & sys.modules.keys()
+assert "sayso.providers.hosted.exchange" not in sys.modules
 # A collection that looked at these objects would make each fork copy their pages.
 gc.freeze()
 gc.enable()

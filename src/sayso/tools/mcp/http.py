@@ -1,190 +1,228 @@
-"""The Streamable HTTP transport: the SDK's, on a client that lets Sayso see the bytes and the status."""
+"""The Streamable HTTP transport: a POST for each message, and a GET for what the server says unasked."""
 
 import asyncio
-import ssl
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
+from contextvars import Context
 
-import anyio
-import httpx2
-from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.message import SessionMessage
-from mcp_types import jsonrpc_message_adapter
+import aiohttp
 
-from sayso import __version__, jsontext, sse
-from sayso.config.mcp_settings import HttpServer
-from sayso.outbound import proxy_for
 from sayso.telemetry import traces
-from sayso.tools.mcp.http_exchange import HttpExchange
-from sayso.tools.mcp.http_link import Link
-from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES, shield, unmark_numbers
+from sayso.telemetry.logs import log
+from sayso.tools.base import CallContext
+from sayso.tools.mcp import jsonrpc, routing
+from sayso.tools.mcp.http_body import BROKEN, Place, drain, is_stream, messages_in, whole_body
+from sayso.tools.mcp.http_link import Endpoint
+from sayso.tools.mcp.jsonrpc import CutOffError, Failure, Message, NoTokenError, Request, StatusError
 
-# The gate limits how long a call takes, and a quiet notification stream is no fault.
-_TIMEOUT = httpx2.Timeout(None, connect=10)
-_DRAIN_SECONDS = 0.05
-_IS_REQUEST = "sayso.is_request"
-NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout)
+_SESSION_ID = "mcp-session-id"
+_DRAIN_SECONDS = 1
+# A notification may need a connection and a token of its own.
+_TELL_SECONDS = 15
+_TELLS_AT_ONCE = 32
+_CLOSE_SECONDS = 1
+_GOODBYE_SECONDS = 5
+_MAX_FRUITLESS_GETS = 2
+_NEVER_CONNECTED = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+)
 
 
-@dataclass
-class Delivery:
-    """How the POST of the current task's request was answered, which the SDK does not pass on."""
+class HttpTransport:
+    def __init__(self, endpoint: Endpoint, headers: Mapping[str, str], on_message: jsonrpc.OnMessage) -> None:
+        self._endpoint, self._own_headers, self._on_message = endpoint, headers, on_message
+        self._chores: set[asyncio.Task[None]] = set()
+        self._turns_to_tell = asyncio.Semaphore(_TELLS_AT_ONCE)
+        self._listening: asyncio.Task[None] | None = None
+        self._was_admitted = asyncio.Event()
 
-    status: int | None = None
-
-
-delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
-
-
-@asynccontextmanager
-async def http_transport(
-    address: str, own_headers: Mapping[str, str], auth: httpx2.Auth | None
-) -> AsyncIterator[Any]:
-    headers = httpx2.Headers({"User-Agent": f"sayso/{__version__}"})
-    headers.update({**own_headers, "Accept-Encoding": "identity"})
-    to_session, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
-
-    async def pass_on(message: bytes, call_id: str) -> None:
-        message = await shield(message, call_id)
-        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-            await to_session.send(
-                SessionMessage(jsonrpc_message_adapter.validate_json(message, by_name=False))
-            )
-
-    async def pump(from_sdk: AsyncIterator[SessionMessage | Exception]) -> None:
-        with to_session, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-            async for item in from_sdk:
-                await to_session.send(item)
-
-    async def lend_headers(response: httpx2.Response) -> None:
-        if response.request.extensions.get(_IS_REQUEST):
-            exchange.link.imitate(response.request)
-
-    trust = await asyncio.to_thread(_trust)
-    url = httpx2.URL(address)
-    proxy = proxy_for(url.scheme, url.host, url.port)
-    # The first client imports much of its library.
-    client = await asyncio.to_thread(
-        _Client,
-        headers=headers,
-        auth=auth,
-        timeout=_TIMEOUT,
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-        verify=trust,
-        proxy=proxy,
-        trust_env=False,
-        event_hooks={"response": [lend_headers, _intercept]},
-    )
-    async with (
-        client,
-        streamable_http_client(
-            address, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
-        ) as (from_sdk, outgoing),
-    ):
-        exchange = HttpExchange(Link(client, url, trust, proxy), pass_on)
-        pumping = asyncio.create_task(pump(from_sdk))
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._link = await self._endpoint.open(self._own_headers)
         try:
-            yield incoming, outgoing, exchange
+            yield
         finally:
-            pumping.cancel()
-            await exchange.close()
+            try:
+                if self._listening:
+                    self._listening.cancel()
+                if self._chores:
+                    await asyncio.wait(self._chores, timeout=_CLOSE_SECONDS)
+                if _SESSION_ID in self._link.headers:
+                    await self._say_goodbye()
+            finally:
+                for chore in self._chores:
+                    chore.cancel()
+                await self._link.close()
 
+    async def exchange(self, request: Request) -> Message:
+        headers = traces.outgoing_headers() | (routing.headers_for(request) if request.is_stateless else {})
+        try:
+            response = await self._post(request, headers)
+            if is_stream(response):
+                return await self._follow(response, headers, request.context)
+            if not request.tool and response.status == 200 and response.content_type != "application/json":
+                response.close()
+                raise jsonrpc.ProtocolError(f"Unexpected content type: {response.content_type}")
+            return await self._read_whole(response)
+        except asyncio.CancelledError:
+            # Without a session, the closed connection has said it.
+            if not request.is_stateless:
+                request.withdraw(self)
+            raise
 
-@cache
-def _trust() -> ssl.SSLContext:
-    """It reads the system's certificates from disk, and takes a megabyte, so all sessions share one."""
-    return httpx2.create_ssl_context()
+    def tell(self, message: bytes) -> None:
+        self._in_background(lambda: self._deliver(message), _TELL_SECONDS)
 
+    async def confirm(self, version: str) -> None:
+        self._link.headers["mcp-protocol-version"] = version
+        if _SESSION_ID in self._link.headers:
+            self._listening = asyncio.create_task(self._listen())
+        # A server may refuse a request that overtakes this.
+        with suppress(*BROKEN, NoTokenError):
+            self._release(await self._link.send("POST", jsonrpc.INITIALIZED, {}))
 
-def authentication(server: HttpServer) -> httpx2.Auth | None:
-    if not (oauth := server.oauth):
+    async def _post(self, request: Request, headers: dict[str, str]) -> aiohttp.ClientResponse:
+        try:
+            response = await self._link.send("POST", request.encode(), headers)
+        except _NEVER_CONNECTED as error:
+            raise jsonrpc.UnreachableError(_why_unreachable(error)) from None
+        except BROKEN as error:
+            raise CutOffError(f"HTTP request failed: {type(error).__name__}") from None
+        if response.status < 300:
+            self._was_admitted.set()
+            if request.method == "initialize" and (session_id := response.headers.get(_SESSION_ID)):
+                self._link.headers[_SESSION_ID] = session_id
+        return response
+
+    async def _read_whole(self, response: aiohttp.ClientResponse) -> Message:
+        status, had_session, failure = response.status, _SESSION_ID in self._link.headers, None
+        try:
+            message = await _read(await whole_body(response))
+            if not message.is_reply:
+                raise CutOffError("its reply is no response")
+            if status == 200 or (status < 300 and message.result):
+                return message
+            failure = message.error
+        except CutOffError:
+            if status == 200:
+                raise
+        is_unknown = status == 404 and not had_session
+        failure = failure or Failure(
+            "Server returned an error response", jsonrpc.METHOD_NOT_FOUND if is_unknown else None
+        )
+        raise StatusError(failure.message, failure.code, status, had_session)
+
+    async def _follow(
+        self, stream: aiohttp.ClientResponse, headers: dict[str, str], call: CallContext | None
+    ) -> Message:
+        place, fruitless = Place(), 0
+        reply = await self._reply_in(stream, place, call)
+        while reply is None and place.event_id and fruitless < _MAX_FRUITLESS_GETS:
+            await asyncio.sleep(place.wait)
+            fruitless += 1
+            # The request has been sent, so no failure from here on may read as though it had not.
+            with suppress(*BROKEN, ValueError, NoTokenError):
+                stream = await self._link.send("GET", None, headers | place.headers)
+                if is_stream(stream):
+                    fruitless = 0
+                    reply = await self._reply_in(stream, place, call)
+                else:
+                    stream.close()
+        if reply is None:
+            raise CutOffError("SSE stream ended without a response")
+        return reply
+
+    async def _reply_in(
+        self, stream: aiohttp.ClientResponse, place: Place, call: CallContext | None
+    ) -> Message | None:
+        try:
+            async with aclosing(messages_in(stream, place)) as messages:
+                async for written in messages:
+                    if (message := await _read(written)).is_reply:
+                        self._release(stream)
+                        return message
+                    if message.method:
+                        self._on_message(message, call)
+        except BaseException:
+            stream.release()
+            raise
+        stream.release()
         return None
-    from mcp.client.oauth import ClientCredentialsAuth
 
-    return ClientCredentialsAuth(
-        server.url,
-        issuer=oauth.issuer,
-        client_id=oauth.client_id,
-        client_secret=oauth.client_secret,
-        scopes=oauth.scopes,
-        # The file names both addresses itself, and inside a cluster they are often plain HTTP.
-        allow_insecure_http=True,
-    )
+    async def _listen(self) -> None:
+        place, fruitless = Place(), 0
+        while fruitless < _MAX_FRUITLESS_GETS:
+            fruitless += 1
+            try:
+                async with await self._link.send("GET", None, place.headers) as stream:
+                    if stream.status == 405 or 300 <= stream.status < 400:
+                        return
+                    if is_stream(stream):
+                        await self._hear_out(stream, place)
+                        fruitless = 0
+            except NoTokenError:
+                # There is a token again once another request has got through.
+                self._was_admitted.clear()
+                if fruitless == _MAX_FRUITLESS_GETS:
+                    await self._was_admitted.wait()
+                    fruitless = 0
+            except (*BROKEN, ValueError, CutOffError):
+                pass
+            await asyncio.sleep(place.wait)
 
+    async def _hear_out(self, stream: aiohttp.ClientResponse, place: Place) -> None:
+        async with aclosing(messages_in(stream, place)) as messages:
+            async for written in messages:
+                with suppress(CutOffError):
+                    if (message := await _read(written)).method:
+                        self._on_message(message, None)
 
-class _Client(httpx2.AsyncClient):
-    def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
-        if (message := options.pop("json", None)) is not None:
-            options["content"] = unmark_numbers(jsontext.encode(message))
-        request = super().build_request(method, url, **options)
-        request.extensions[_IS_REQUEST] = message is not None and "method" in message and "id" in message
-        request.headers.update(traces.outgoing_headers())
-        return request
+    async def _deliver(self, message: bytes) -> None:
+        async with self._turns_to_tell:
+            await drain(await self._link.send("POST", message, {}))
 
-    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        """A session that is gone needs no goodbye. The SDK would warn of it, once for every caller's."""
-        if request.method != "DELETE":
-            return await super().send(request, **options)
-        with suppress(*NEVER_CONNECTED):
-            response = await super().send(request, **options)
-            if response.status_code != 404:
-                return response
-            await response.aclose()
-        return httpx2.Response(204, request=request)
+    def _release(self, response: aiohttp.ClientResponse) -> None:
+        if response.content.at_eof() or not self._in_background(lambda: drain(response), _DRAIN_SECONDS):
+            response.release()
 
+    def _in_background(self, chore: Callable[[], Awaitable[None]], seconds: float) -> bool:
+        """False if there are too many already."""
 
-async def _intercept(response: httpx2.Response) -> None:
-    # The same task also posts answers to the server's pings. How those fare says nothing about its call.
-    if response.request.extensions.get(_IS_REQUEST) and (current := delivery.get()):
-        current.status = response.status_code
-    # With nowhere to go, the SDK follows no redirect, not even within the origin.
-    response.headers.pop("location", None)
-    if response.request.method == "DELETE" or not response.is_success:
-        return
-    assert isinstance(response.stream, httpx2.AsyncByteStream)
-    # A server may compress although it was asked not to. This inner response undoes that.
-    inner = httpx2.Response(200, headers=response.headers.copy(), stream=response.stream)
-    response.headers.pop("content-encoding", None)
-    response.stream = _ShieldedBody(inner)
+        async def attempt() -> None:
+            with suppress(*BROKEN, NoTokenError):
+                async with asyncio.timeout(seconds):
+                    await chore()
 
+        if len(self._chores) >= jsonrpc.MAX_OPEN_REQUESTS:
+            return False
+        self._chores.add(task := asyncio.create_task(attempt(), context=Context()))
+        task.add_done_callback(self._chores.discard)
+        return True
 
-class _ShieldedBody(httpx2.AsyncByteStream):
-    def __init__(self, inner: httpx2.Response) -> None:
-        self._inner = inner
-        self._chunks = inner.aiter_bytes()
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        if self._inner.headers.get("content-type", "").lower().startswith("text/event-stream"):
-            splitter = sse.EventSplitter()
-            async for data in self._chunks:
-                for event in splitter.feed(data):
-                    yield await _shield_event(event)
-            return
-        body = bytearray()
-        async for data in self._chunks:
-            body += data
-            if len(body) > MAX_MESSAGE_BYTES:
-                raise httpx2.ReadError(f"the reply is larger than {MAX_MESSAGE_BYTES} bytes")
-        yield await shield(bytes(body))
-
-    async def aclose(self) -> None:
-        """The SDK stops reading at the answer, but a connection is used again only if read to its end."""
+    async def _say_goodbye(self) -> None:
+        """A session that is gone, with or without its server, needs none. Nor need a server allow it."""
         try:
-            with suppress(TimeoutError, httpx2.HTTPError):
-                async with asyncio.timeout(_DRAIN_SECONDS):
-                    async for _ in self._chunks:
-                        pass
-        finally:
-            await self._inner.aclose()
+            async with asyncio.timeout(_GOODBYE_SECONDS), await self._link.send("DELETE", None, {}) as answer:
+                cause = None if answer.status in (200, 202, 204, 404, 405) else f"HTTP {answer.status}"
+        except _NEVER_CONNECTED:
+            return
+        except (*BROKEN, NoTokenError) as error:
+            cause = type(error).__name__
+        if cause:
+            log.warning("MCP session termination failed", server=self._endpoint.server.name, cause=cause)
 
 
-async def _shield_event(event: bytes) -> bytes:
-    lines = [line for line in event.split(b"\n") if not line.startswith(b"data:")]
-    if data := sse.field(event):
-        # In JSON a raw line break can only stand between tokens, where a space does as well.
-        lines.append(b"data: " + (await shield(data)).replace(b"\n", b" "))
-    return b"\n".join(lines) + b"\n\n"
+async def _read(written: bytes) -> Message:
+    try:
+        return await jsonrpc.without_blocking(jsonrpc.read_message, written)
+    except ValueError:
+        raise CutOffError("its reply is not valid JSON") from None
+
+
+def _why_unreachable(error: Exception) -> str:
+    """Not the error's own words, which may quote an address with a secret in it."""
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered HTTP {error.status}"
+    return str(error.os_error) if isinstance(error, aiohttp.ClientConnectorError) else "timed out"

@@ -1,105 +1,154 @@
-"""Requests beside the SDK's session, with the same headers, cookies, token, proxy and certificates."""
+"""Reaching a server over HTTP: its address, headers, cookies, token, proxy and certificates."""
 
+import asyncio
+import base64
+import os
 import ssl
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+import sys
+from collections.abc import Mapping
+from functools import cache
+from http.client import HTTPMessage, HTTPResponse
+from http.cookiejar import CookieJar
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, cast
+from urllib.parse import quote, urlsplit
+from urllib.request import Request
 
 import aiohttp
-import httpx2
 from yarl import URL
+
+from sayso import __version__
+from sayso.config.mcp_settings import ClientCredentials, HttpServer
+from sayso.outbound import proxy_for
+
+if TYPE_CHECKING:
+    from sayso.tools.mcp.oauth import SignIn
 
 _CONNECT_SECONDS = 10
 # Node and uvicorn close a quiet connection after 5 s. A call that is sent just then has no known outcome.
 _KEEP_ALIVE_SECONDS = 4
-# What the session's client accepts. aiohttp's own limit is less than some cookies and policies need.
+# aiohttp's own limit is less than some cookies and policies need.
 _MAX_HEADER_BYTES = 100 * 1024
-_OF_ONE_REQUEST = ("content-length", "mcp-method", "mcp-name", "traceparent", "tracestate", "baggage")
+_LEFT_AS_WRITTEN = "!$%&'()*+,/:;=?@[\\]^|"
+_OF_THE_PROTOCOL = {
+    "accept": "application/json, text/event-stream",
+    "accept-encoding": "identity",
+    "content-type": "application/json",
+}
 
-_AuthFlow = AsyncGenerator[httpx2.Request, httpx2.Response]
 
+class Endpoint:
+    """What all sessions with one server share."""
 
-class NoTokenError(Exception):
-    """The server has not taken the request, for want of a token that it accepts."""
+    def __init__(self, server: HttpServer) -> None:
+        self.server = server
+        self._sign_in: SignIn | None = None
+        self._signing_in = asyncio.Lock()
+
+    async def open(self, own_headers: Mapping[str, str]) -> "Link":
+        if oauth := self.server.oauth:
+            async with self._signing_in:
+                self._sign_in = self._sign_in or await asyncio.to_thread(_sign_in, self.server.url, oauth)
+        url = URL(self.server.url)
+        headers = {"user-agent": f"sayso/{__version__}"}
+        headers |= {name.lower(): value for name, value in own_headers.items()} | _OF_THE_PROTOCOL
+        if oauth:
+            headers.pop("authorization", None)
+        elif url.user or url.password:
+            pair = f"{url.user or ''}:{url.password or ''}"
+            headers["authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
+        proxy = proxy_for(url.scheme, url.host or "", url.explicit_port)
+        needs_tls = url.scheme == "https" or (proxy or "").startswith("https:")
+        trust = await asyncio.to_thread(_trust) if needs_tls else True
+        return Link(_as_written(self.server.url), headers, self._sign_in, proxy, trust)
 
 
 class Link:
+    """One session's connections and cookies."""
+
     def __init__(
-        self, client: httpx2.AsyncClient, url: httpx2.URL, trust: ssl.SSLContext, proxy: str | None
+        self,
+        url: URL,
+        headers: dict[str, str],
+        sign_in: "SignIn | None",
+        proxy: str | None,
+        trust: ssl.SSLContext | bool,
     ) -> None:
-        self._session_client, self._session_url = client, url
-        # yarl would respell the escapes, which a signed address does not survive.
-        self._url = URL(str(url), encoded=True).with_user(None)
-        self._headers: dict[str, str] = {}
+        self.headers = headers
+        """Of every request, with their names in lower case."""
+        self._url, self._sign_in = url, sign_in
+        self._cookies = CookieJar()
         self._client = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS, ssl=trust),
+            # The gate limits how long a call takes, and a quiet stream of notifications is no fault.
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+            # Its own jar would add quotes to a value, or take them away.
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=proxy,
             max_line_size=_MAX_HEADER_BYTES,
             max_field_size=_MAX_HEADER_BYTES,
         )
 
-    @property
-    def has_session(self) -> bool:
-        return "mcp-session-id" in self._headers
-
-    def imitate(self, request: httpx2.Request) -> None:
-        """Take on the headers of a request that the session has made."""
-        self._headers = {name: one for name, one in request.headers.items() if name not in _OF_ONE_REQUEST}
-        if self._session_client.auth:
-            self._headers.pop("authorization", None)
-        self._take_cookies()
-
     async def send(self, method: str, body: bytes | None, headers: dict[str, str]) -> aiohttp.ClientResponse:
-        if (auth := self._session_client.auth) is None:
+        if self._sign_in is None:
             return await self._send(method, body, headers)
-        # The SDK's flow renews a token before it expires, and ends after a few refusals.
-        async with aclosing(auth.async_auth_flow(httpx2.Request(method, self._session_url))) as flow:
-            signed = await _next_attempt(flow, None)
-            while signed:
-                token = signed.headers.get("authorization")
-                response = await self._send(
-                    method, body, headers | ({"authorization": token} if token else {})
-                )
-                if response.status not in (401, 403):
-                    break
-                try:
-                    signed = await _next_attempt(flow, _as_httpx(response, signed))
-                finally:
-                    # A refusal that is none of the flow's business goes to the caller unread.
-                    if signed:
-                        response.release()
-            return response
+        return await self._sign_in.send(method, lambda token: self._send(method, body, headers | token))
 
     async def close(self) -> None:
         await self._client.close()
 
     async def _send(self, method: str, body: bytes | None, headers: dict[str, str]) -> aiohttp.ClientResponse:
+        if self._client.closed:
+            raise aiohttp.ClientConnectionError
         response = await self._client.request(
-            method, self._url, data=body, headers=self._headers | headers, allow_redirects=False
+            method,
+            self._url,
+            data=body,
+            headers=self._cookie() | self.headers | headers,
+            allow_redirects=False,
         )
         if "set-cookie" in response.headers:
-            request = httpx2.Request(method, self._session_url)
-            self._session_client.cookies.extract_cookies(_as_httpx(response, request))
-            self._take_cookies()
+            self._keep_cookies(response.headers.getall("set-cookie"))
         return response
 
-    def _take_cookies(self) -> None:
-        self._headers.pop("cookie", None)
-        if cookie := self._session_client.build_request("POST", self._session_url).headers.get("cookie"):
-            self._headers["cookie"] = cookie
+    def _cookie(self) -> dict[str, str]:
+        if not self._cookies:
+            return {}
+        self._cookies.add_cookie_header(request := Request(str(self._url)))
+        return {"cookie": cookie} if (cookie := request.get_header("Cookie")) else {}
+
+    def _keep_cookies(self, lines: list[str]) -> None:
+        said = HTTPMessage()
+        for line in lines:
+            said["Set-Cookie"] = line
+        response = cast(HTTPResponse, SimpleNamespace(info=lambda: said))
+        self._cookies.extract_cookies(response, Request(str(self._url)))
 
 
-async def _next_attempt(flow: _AuthFlow, refusal: httpx2.Response | None) -> httpx2.Request | None:
-    try:
-        return await (anext(flow) if refusal is None else flow.asend(refusal))
-    except StopAsyncIteration:
-        return None
-    except Exception as error:
-        # Its message may quote a secret.
-        raise NoTokenError(getattr(error, "reason", None) or type(error).__name__) from None
+def _as_written(address: str) -> URL:
+    """yarl would respell the escapes, which a signed address does not survive."""
+    parts = urlsplit(address)
+    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+    return URL(f"{URL(address).origin()}{quote(target, _LEFT_AS_WRITTEN)}", encoded=True)
 
 
-def _as_httpx(response: aiohttp.ClientResponse, request: httpx2.Request) -> httpx2.Response:
-    wanted = [one for one in response.raw_headers if one[0].lower() in (b"set-cookie", b"www-authenticate")]
-    return httpx2.Response(response.status, headers=wanted, request=request)
+def _sign_in(url: str, oauth: ClientCredentials) -> "SignIn":
+    from sayso.tools.mcp.oauth import SignIn
+
+    return SignIn(url, oauth)
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """It reads the system's certificates from disk, and takes a megabyte, so all sessions share one."""
+    if file := os.environ.get("SSL_CERT_FILE"):
+        return ssl.create_default_context(cafile=file)
+    if folder := os.environ.get("SSL_CERT_DIR"):
+        return ssl.create_default_context(capath=folder)
+    known = ssl.get_default_verify_paths()
+    if sys.platform != "darwin" and (known.cafile or known.capath):
+        return ssl.create_default_context()
+    # It finds them where OpenSSL does not look, as in the keychain.
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -8,6 +8,9 @@ from sayso.telemetry.logs import log
 from sayso.tools.base import CallContext, ToolSpec
 from sayso.tools.mcp.form_schema import UnfitFormError, read_form
 
+ELICIT = "elicitation/create"
+IDEMPOTENCY_KEY = "sayso/idempotencyKey"
+"""In `_meta`, it names the call. A form may give it back."""
 MAX_FORMS = 10
 CAPABILITY: dict[str, Any] = {"form": {}}
 DECLINE: dict[str, Any] = {"action": "decline"}

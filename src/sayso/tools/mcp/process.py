@@ -3,17 +3,20 @@
 import asyncio
 import os
 import signal
+from abc import ABC, abstractmethod
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import cast
 
 from sayso.config.mcp_settings import StdioServer
 from sayso.telemetry.logs import log
-from sayso.tools.mcp.passthrough import MAX_MESSAGE_BYTES
 
+_STDIN, _STDOUT = 0, 1
 _INHERITED = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER")
 _GRACE_SECONDS = 1.0
-_STDERR_READ_BYTES = 16 * 1024
+_STDERR_RECORD_BYTES = 16 * 1024
 # Only Sayso holds this shell's stdin, so `read` returns when Sayso dies, even by SIGKILL.
 _REAPER = 'read _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"'
 
@@ -22,55 +25,121 @@ class CannotStartError(Exception):
     """The message gives the cause and the fix."""
 
 
-@asynccontextmanager
-async def run_process(server: StdioServer) -> AsyncIterator[Process]:
-    process = await _spawn(server)
-    reaper = None
-    relay = asyncio.create_task(_relay_stderr(server.name, process))
-    # What it leaves behind may hold its stdout open, and so hide from the reader that it is gone.
-    sweep = asyncio.create_task(_kill_group_on_exit(process))
-    try:
-        reaper = await _spawn_reaper(process.pid)
-        yield process
-    finally:
+class ServerProcess(asyncio.SubprocessProtocol, ABC):
+    """Its stderr becomes log records, so that Sayso's stays JSON lines and a printed secret is removed."""
+
+    def __init__(self, server: StdioServer) -> None:
+        self.server = server
+        self._has_exited, self._stderr_has_ended = asyncio.Event(), asyncio.Event()
+        self._unlogged = b""
+
+    @abstractmethod
+    def on_output(self, data: bytes) -> None: ...
+
+    @abstractmethod
+    def on_output_ended(self) -> None: ...
+
+    @abstractmethod
+    def on_input_closed(self, was_cut_short: bool) -> None: ...
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await self._spawn()
+        reaper = None
         try:
-            await _ask_to_stop(process)
+            reaper = await _spawn_reaper(self._process.get_pid())
+            yield
         finally:
-            if not sweep.done():
-                _signal_group(process, signal.SIGKILL)
+            try:
+                await self._ask_to_stop()
+            finally:
+                if not self._has_exited.is_set():
+                    self._signal_group(signal.SIGKILL)
+                if reaper:
+                    with suppress(ProcessLookupError):
+                        reaper.kill()
+            await _within(_GRACE_SECONDS, self._has_exited, self._stderr_has_ended)
+            self._process.close()
             if reaper:
-                with suppress(ProcessLookupError):
-                    reaper.kill()
-        await asyncio.wait([relay, sweep], timeout=_GRACE_SECONDS)
-        relay.cancel()
-        sweep.cancel()
-        if reaper:
-            await reaper.communicate()
+                await reaper.communicate()
+
+    async def exit_code(self, seconds: float) -> int | None:
+        """None if it still runs after that long."""
+        await _within(seconds, self._has_exited)
+        return self._process.get_returncode()
+
+    def set_reading(self, is_wanted: bool) -> None:
+        if not self._stdout.is_closing():
+            (self._stdout.resume_reading if is_wanted else self._stdout.pause_reading)()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._process = cast(asyncio.SubprocessTransport, transport)
+        self.stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(_STDIN))
+        self._stdout = cast(asyncio.ReadTransport, self._process.get_pipe_transport(_STDOUT))
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == _STDOUT:
+            self.on_output(data)
+            return
+        for start in range(0, len(data), _STDERR_RECORD_BYTES):
+            piece = data[start : start + _STDERR_RECORD_BYTES]
+            lines, _, self._unlogged = (self._unlogged + piece).rpartition(b"\n")
+            if len(self._unlogged) > _STDERR_RECORD_BYTES:
+                lines, self._unlogged = lines + b"\n" + self._unlogged, b""
+            self._log(lines)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == _STDIN:
+            self.on_input_closed(was_cut_short=exc is not None)
+        elif fd == _STDOUT:
+            self.on_output_ended()
+        else:
+            self._log(self._unlogged)
+            self._stderr_has_ended.set()
+
+    def process_exited(self) -> None:
+        self._has_exited.set()
+        # What it leaves behind may hold its stdout open, and so hide from the reader that it is gone.
+        self._signal_group(signal.SIGKILL)
+
+    async def _spawn(self) -> None:
+        server = self.server
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | server.env
+        try:
+            await asyncio.get_running_loop().subprocess_exec(
+                lambda: self,
+                server.command,
+                *server.args,
+                cwd=server.cwd or None,
+                env=environment,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise CannotStartError(await asyncio.to_thread(_explain, server, error)) from None
+
+    async def _ask_to_stop(self) -> None:
+        self.stdin.close()
+        if await self.exit_code(_GRACE_SECONDS) is None:
+            self._signal_group(signal.SIGTERM)
+            await self.exit_code(_GRACE_SECONDS)
+
+    def _signal_group(self, signal_number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.get_pid(), signal_number)
+
+    def _log(self, lines: bytes) -> None:
+        if lines.strip():
+            log.warning("MCP server stderr", server=self.server.name, text=lines.decode(errors="replace"))
 
 
-async def _spawn(server: StdioServer) -> Process:
-    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | server.env
-    if server.cwd and not await asyncio.to_thread(os.path.isdir, server.cwd):
-        raise CannotStartError(f"its cwd {server.cwd!r} is not a folder. Create it, or correct cwd")
-    try:
-        return await asyncio.create_subprocess_exec(
-            server.command,
-            *server.args,
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=PIPE,
-            cwd=server.cwd or None,
-            env=environment,
-            start_new_session=True,
-            limit=MAX_MESSAGE_BYTES,
-        )
-    except FileNotFoundError:
-        where = "does not exist" if "/" in server.command else "is not on PATH"
-        fix = "Put its arguments under args" if " " in server.command else "Install it, or give its full path"
-        raise CannotStartError(f"the command {server.command!r} {where}. {fix}") from None
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise CannotStartError(f"the command {server.command!r} cannot be run: {cause}") from None
+def _explain(server: StdioServer, error: Exception) -> str:
+    if server.cwd and not Path(server.cwd).is_dir():
+        return f"its cwd {server.cwd!r} is not a folder. Create it, or correct cwd"
+    if not isinstance(error, FileNotFoundError):
+        return f"the command {server.command!r} cannot be run: {getattr(error, 'strerror', error)}"
+    where = "does not exist" if "/" in server.command else "is not on PATH"
+    fix = "Put its arguments under args" if " " in server.command else "Install it, or give its full path"
+    return f"the command {server.command!r} {where}. {fix}"
 
 
 async def _spawn_reaper(group: int) -> Process | None:
@@ -88,41 +157,8 @@ async def _spawn_reaper(group: int) -> Process | None:
         return None
 
 
-async def _ask_to_stop(process: Process) -> None:
-    assert process.stdin
-    process.stdin.close()
-    for stronger in (signal.SIGTERM, None):
-        with suppress(TimeoutError):
-            await asyncio.wait_for(process.wait(), _GRACE_SECONDS)
-            return
-        if stronger:
-            _signal_group(process, stronger)
-
-
-async def _kill_group_on_exit(process: Process) -> None:
-    await process.wait()
-    _signal_group(process, signal.SIGKILL)
-
-
-def _signal_group(process: Process, signal_number: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal_number)
-
-
-async def _relay_stderr(name: str, process: Process) -> None:
-    """As log records, so that stderr stays JSON lines and a secret that the server prints is removed."""
-    assert process.stderr
-    unfinished = b""
-    while data := await process.stderr.read(_STDERR_READ_BYTES):
-        lines, _, unfinished = (unfinished + data).rpartition(b"\n")
-        if len(unfinished) > _STDERR_READ_BYTES:
-            lines, unfinished = lines + b"\n" + unfinished, b""
-        _log_stderr(name, lines)
-        # A read returns at once while the buffer holds anything, which would starve all else.
-        await asyncio.sleep(0)
-    _log_stderr(name, unfinished)
-
-
-def _log_stderr(name: str, lines: bytes) -> None:
-    if lines.strip():
-        log.warning("MCP server stderr", server=name, text=lines.decode(errors="replace"))
+async def _within(seconds: float, *events: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            for event in events:
+                await event.wait()

@@ -4,18 +4,18 @@ from typing import Any
 
 from sayso import jsontext, rawjson
 from sayso.messages import File, ToolResult
-from sayso.tools.mcp.passthrough import CALL_RESULT_KEYS
 
+_RESULT_KEYS = {"content", "structuredContent", "toolResult", "isError"}
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 # The least that a provider accepts.
 _MAX_IMAGE_CHARS = 5 * 1024 * 1024
 _MAX_IMAGES = 8
 
 
-def read_result(written: str) -> ToolResult:
+def read_result(written: bytes) -> ToolResult:
     """`structuredContent` is never built, so neither its size nor its depth matters here."""
-    given = {name: bytes(raw) for name, raw in rawjson.members(written.encode()).items()}
-    if CALL_RESULT_KEYS.isdisjoint(given):
+    given = {name: bytes(raw) for name, raw in rawjson.members(written).items()}
+    if _RESULT_KEYS.isdisjoint(given):
         raise ValueError("not a tool result")
     fields = {name: raw for name, raw in given.items() if raw != b"null"}
     listed = jsontext.loads(fields.get("content", b"[]"))
@@ -26,7 +26,7 @@ def read_result(written: str) -> ToolResult:
         "error" if fields.get("isError") == b"true" else "succeeded",
         content or (structured or fields.get("toolResult", b"")).decode(),
         files=tuple(images),
-        written=written,
+        written=written.decode(),
         structured=structured,
     )
 

@@ -8,13 +8,12 @@ import msgspec
 
 from sayso import rawjson
 from sayso.tools.base import NoReplyError, NotSentError
-from sayso.tools.mcp.callers import Sequel
 from sayso.tools.mcp.form_schema import UnfitFormError
-from sayso.tools.mcp.interview import CANCEL, MAX_FORMS, Interview, log_refusal
-from sayso.tools.mcp.passthrough import ELICIT, INPUT_REQUIRED, needs_input
+from sayso.tools.mcp.interview import CANCEL, ELICIT, MAX_FORMS, Interview, log_refusal
 
 MAX_ROUND_TRIPS = 20
 _PAUSE_SECONDS = 0.05
+_INPUT_REQUIRED = b'"input_required"'
 
 
 class _Request(msgspec.Struct):
@@ -27,26 +26,27 @@ class _Interim(msgspec.Struct, rename="camel"):
     request_state: str | None = None
 
 
-async def see_through(send: Callable[[Sequel | None], Awaitable[str]], interview: Interview) -> str:
-    """The call's last result, as the server wrote it."""
-    written, trips = await send(None), 0
-    while INPUT_REQUIRED in written and (interim := await asyncio.to_thread(_interim_in, written)):
+async def see_through(send: Callable[[dict[str, Any]], Awaitable[bytes]], interview: Interview) -> bytes:
+    """The call's last result, as the server wrote it. `send` gets what a trip adds to the params."""
+    written, trips = await send({}), 0
+    while _INPUT_REQUIRED in written and (interim := await asyncio.to_thread(_interim_in, written)):
         if (trips := trips + 1) > MAX_ROUND_TRIPS:
             raise NoReplyError(f"it still asked for input after {MAX_ROUND_TRIPS} round trips")
         if not interim.input_requests:
             await asyncio.sleep(_PAUSE_SECONDS * min(trips, 5))
         responses = await _respond(interim.input_requests or {}, interview)
+        sequel = {"inputResponses": responses or None, "requestState": interim.request_state}
         try:
-            written = await send(Sequel(responses, interim.request_state))
+            written = await send({name: value for name, value in sequel.items() if value is not None})
         except NotSentError as error:
             # The first trip has arrived, and the tool may have acted on it.
             raise NoReplyError(f"it asked for input, and then {error}") from None
     return written
 
 
-def _interim_in(written: str) -> _Interim | None:
+def _interim_in(written: bytes) -> _Interim | None:
     try:
-        if not needs_input(rawjson.members(written.encode())):
+        if bytes(rawjson.members(written).get("resultType", b"")) != _INPUT_REQUIRED:
             return None
         return msgspec.json.decode(written, type=_Interim)
     except (ValueError, RecursionError):

@@ -4,19 +4,18 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from sayso.config.mcp_settings import HttpServer, McpServerSettings
 from sayso.errors import McpStartupError
 from sayso.telemetry.logs import log
 from sayso.tools.base import Principal, Tool
 from sayso.tools.headers import HeaderTemplates
-from sayso.tools.mcp import http
 from sayso.tools.mcp.caller_sessions import CallerSessions
 from sayso.tools.mcp.connection import CannotConnectError, Connection
-from sayso.tools.mcp.stdio import stdio_transport
+from sayso.tools.mcp.jsonrpc import MakeTransport
+from sayso.tools.mcp.stdio import StdioTransport
 from sayso.tools.mcp.tool import McpTool, UnusableToolError
 
 _FIRST_WAIT = 0.5
@@ -36,7 +35,7 @@ class McpServer:
         self.last_error: str | None = None
         self._discovery_timeout = discovery_timeout
         self._takes_forms = takes_forms
-        self._auth = http.authentication(settings) if isinstance(settings, HttpServer) else None
+        self._transport_with = _transports_to(settings)
         self._headers = HeaderTemplates(settings.headers if isinstance(settings, HttpServer) else {})
         self._caller_sessions = CallerSessions(partial(self._new_connection, on_tools=None))
         self._listing: list[str] | None = None
@@ -114,20 +113,13 @@ class McpServer:
     def _new_connection(
         self, of_caller: Mapping[str, str], on_tools: Callable[[list[str]], None] | None
     ) -> Connection:
-        transport = partial(self._transport, of_caller)
+        transport = self._transport_with({**self._headers.fixed, **of_caller})
         connection = Connection(
             self.settings.name, transport, on_tools, self._discovery_timeout, self._takes_forms
         )
         self._unclosed.add(connection)
         connection.owner.add_done_callback(lambda _: self._unclosed.discard(connection))
         return connection
-
-    def _transport(
-        self, of_caller: Mapping[str, str], on_lost: Callable[[str], None]
-    ) -> AbstractAsyncContextManager[Any]:
-        if isinstance(self.settings, HttpServer):
-            return http.http_transport(self.settings.url, {**self._headers.fixed, **of_caller}, self._auth)
-        return stdio_transport(self.settings, on_lost)
 
     async def _supervise(self) -> None:
         wait = _FIRST_WAIT
@@ -163,3 +155,15 @@ class McpServer:
                 self.faults.append(f"MCP server {self.settings.name!r}: {error}")
                 log.error("MCP tool left out", server=self.settings.name, cause=str(error))
         self._listing, self.tools = listing, tools
+
+
+def _transports_to(server: McpServerSettings) -> Callable[[Mapping[str, str]], MakeTransport]:
+    """The function takes the headers of one session."""
+    if not isinstance(server, HttpServer):
+        return lambda _: partial(StdioTransport, server)
+    # A server on stdio has no use for aiohttp, which takes long to import.
+    from sayso.tools.mcp.http import HttpTransport
+    from sayso.tools.mcp.http_link import Endpoint
+
+    endpoint = Endpoint(server)
+    return lambda headers: lambda on_message, _: HttpTransport(endpoint, headers, on_message)

@@ -2,20 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import Context
 from dataclasses import dataclass
+from typing import Any
 
-import mcp_types as types
 import msgspec
-from mcp.client.session import ClientRequestContext
 
 from sayso.telemetry.logs import log
 from sayso.tools.base import NoReplyError
-from sayso.tools.mcp.callers import IDEMPOTENCY_KEY
 from sayso.tools.mcp.form_schema import MAX_FORM_BYTES, UnfitFormError
-from sayso.tools.mcp.interview import CANCEL, DECLINE, Interview, log_refusal
-from sayso.tools.mcp.passthrough import MARK, mark_numbers
+from sayso.tools.mcp.interview import CANCEL, DECLINE, IDEMPOTENCY_KEY, Interview, log_refusal
+from sayso.tools.mcp.jsonrpc import INVALID_PARAMS, Id, key_of
 
 # A server need not stop, or ever reply, when a call is cancelled.
 _LINGER_SECONDS = 600
@@ -23,6 +22,7 @@ _SORTING_OUT_SECONDS = 2
 _MAX_OPEN_REQUESTS = 1000
 
 _User = tuple[str, str]
+_Reply = Callable[[dict[str, Any]], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class Switchboard:
         self._lines: dict[str, _Line] = {}
         self._lingering: dict[_User, float] = {}
         """Until when a call that was given up may still be at work. Two users are enough to tell."""
-        self._open_requests = 0
+        self._open_requests: dict[asyncio.Task[None], Id | None] = {}
 
     @contextmanager
     def attending(self, interview: Interview) -> Iterator[None]:
@@ -65,30 +65,38 @@ class Switchboard:
             self._lines.pop(call_id, None)
             line.was_answered.set_result(was_answered)
 
-    async def on_form(
-        self, context: ClientRequestContext, params: types.ElicitRequestParams
-    ) -> types.ElicitResult | types.ErrorData:
-        """The SDK runs this in a task of its own, which it cancels if the server withdraws the request."""
-        self._open_requests += 1
+    def take(self, request_id: Id, written: bytes, call_id: str | None, reply: _Reply) -> None:
+        """`call_id` names the call whose stream carried it. `reply` gets the `result` or `error` member."""
+        if len(self._open_requests) >= _MAX_OPEN_REQUESTS:
+            reply(self._refusal(UnfitFormError(f"{_MAX_OPEN_REQUESTS} forms of this server are open")))
+            return
+        task = asyncio.create_task(self._answer(written, call_id, reply), context=Context())
+        self._open_requests[task] = key_of(request_id)
+        task.add_done_callback(self._open_requests.pop)
+
+    def withdraw(self, request_id: Id) -> None:
+        key = key_of(request_id)
+        for task, known_as in self._open_requests.items():
+            if known_as == key:
+                task.cancel()
+
+    def close(self) -> None:
+        for task in self._open_requests:
+            task.cancel()
+
+    async def _answer(self, written: bytes, call_id: str | None, reply: _Reply) -> None:
         try:
-            if self._open_requests > _MAX_OPEN_REQUESTS:
-                raise UnfitFormError(f"{_MAX_OPEN_REQUESTS} forms of this server are open")
-            carried = dict(context.meta or {}).get(MARK)
-            if not isinstance(carried, dict):
-                raise UnfitFormError("the form cannot be read")
-            written = carried["params"].encode()
-            interview = await self._interview_for(carried["call"] or _call_named_in(written))
-            result = await interview.ask(written) if interview else DECLINE
+            interview = await self._interview_for(call_id or _call_named_in(written))
+            reply({"result": await interview.ask(written) if interview else DECLINE})
         except UnfitFormError as error:
-            log_refusal(self._server, error)
-            return types.ErrorData(code=types.INVALID_PARAMS, message=f"The form was not shown: {error}.")
+            reply(self._refusal(error))
         except Exception as error:
-            # The SDK would send its text to the server.
             log.error("MCP form failed", server=self._server, err=error)
-            result = CANCEL
-        finally:
-            self._open_requests -= 1
-        return types.ElicitResult.model_validate(mark_numbers(result))
+            reply({"result": CANCEL})
+
+    def _refusal(self, error: UnfitFormError) -> dict[str, Any]:
+        log_refusal(self._server, error)
+        return {"error": {"code": INVALID_PARAMS, "message": f"The form was not shown: {error}."}}
 
     async def _interview_for(self, call_id: str | None) -> Interview | None:
         """None where nobody could be asked, whichever call it is."""

@@ -1,9 +1,7 @@
 """One tool of an MCP server."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -16,12 +14,11 @@ from sayso.tools.binding import bound
 from sayso.tools.headers import HeaderTemplates
 from sayso.tools.input_schema import InputSchema
 from sayso.tools.mcp import round_trips
-from sayso.tools.mcp.callers import ProtocolError, Sequel, SessionLostError
+from sayso.tools.mcp.calls import SessionLostError
 from sayso.tools.mcp.connection import CannotConnectError, Connection
 from sayso.tools.mcp.interview import Interview
+from sayso.tools.mcp.jsonrpc import ProtocolError, decode, without_blocking
 from sayso.tools.mcp.results import read_result
-
-_INLINE_CHARS = 256 * 1024
 
 
 class UnusableToolError(Exception):
@@ -47,37 +44,42 @@ class McpTool:
         self._takes_forms = takes_forms
 
     async def call(self, arguments: dict[str, Any], context: CallContext) -> ToolResult:
-        interview = Interview(self.spec, context)
-        send = partial(self._send, arguments, interview)
         try:
-            written = await (round_trips.see_through(send, interview) if self._takes_forms else send(None))
+            if self._takes_forms:
+                written = await self._send_with_forms(arguments, context)
+            else:
+                written = await self._send({"arguments": arguments}, context, None)
         except ProtocolError as error:
             return ToolResult("error", f"MCPError: {error}", code="mcp_error")
-        finally:
-            await interview.close()
         try:
-            is_small = len(written) < _INLINE_CHARS
-            return read_result(written) if is_small else await asyncio.to_thread(read_result, written)
+            return await without_blocking(read_result, written)
         except ValueError:
             raise NoReplyError("its reply is not a tool result") from None
 
-    async def _send(self, arguments: dict[str, Any], interview: Interview, sequel: Sequel | None) -> str:
+    async def _send_with_forms(self, arguments: dict[str, Any], context: CallContext) -> bytes:
+        interview = Interview(self.spec, context)
         try:
-            return await self._send_once(arguments, interview, sequel)
-        except SessionLostError:
-            return await self._send_once(arguments, interview, sequel)
+            return await round_trips.see_through(
+                lambda sequel: self._send({"arguments": arguments, **sequel}, context, interview), interview
+            )
+        finally:
+            await interview.close()
 
-    async def _send_once(self, arguments: dict[str, Any], interview: Interview, sequel: Sequel | None) -> str:
+    async def _send(self, inputs: dict[str, Any], context: CallContext, interview: Interview | None) -> bytes:
         try:
-            connection = await self._connect(interview.context.principal)
+            return await (await self._connection_for(context)).call(self.spec, inputs, context, interview)
+        except SessionLostError:
+            return await (await self._connection_for(context)).call(self.spec, inputs, context, interview)
+
+    async def _connection_for(self, context: CallContext) -> Connection:
+        try:
+            return await self._connect(context.principal)
         except CannotConnectError as error:
             raise NotSentError(f"MCP server {self.spec.server!r} is unavailable: {error}") from None
-        with connection.use(interview) as caller:
-            return await caller.call(self.spec, arguments, interview.context, sequel)
 
 
 def _read_spec(written: str, server: McpServerSettings) -> ToolSpec:
-    name = msgspec.json.decode(written, type=_Named).name
+    name = decode(written.encode(), _Named).name
     try:
         tool = jsontext.loads(written)
     except jsontext.InvalidJsonError as error:
