@@ -15,7 +15,7 @@ from benchmarks.ledger import Ledger
 from benchmarks.processes import START_SECONDS, running, serving
 from benchmarks.scratch import scratch_folder
 from benchmarks.wire import Wire, wire_to
-from benchmarks.workloads import GATED_TOOL, Workload
+from benchmarks.workloads import GATED_TOOL, TOOL_STEPS, Workload
 
 _POLL_SECONDS = 0.004
 _LOG = "server.log"
@@ -37,7 +37,7 @@ class Entrant:
         return self.contender.name
 
     def plays(self, workload: Workload) -> bool:
-        return self.contender.has_tools or not workload.calls
+        return self.contender.has_tools or not workload.calls or workload is TOOL_STEPS
 
     def converse(self, earlier: Mapping[str, str] | None = None) -> Conversation:
         return self.contender.conversation(self.wire, self.folder, earlier or {})

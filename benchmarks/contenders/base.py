@@ -101,6 +101,7 @@ class Contender(ABC):
     ready_path = "/ready"
     has_jit = False
     has_tools = True
+    """The floor has none of its own, and only plays the tool steps, without a gate."""
     is_durable = False
     """Whether it stores its threads."""
 

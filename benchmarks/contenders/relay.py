@@ -14,14 +14,19 @@ from benchmarks.contenders.base import (
     Launch,
     Text,
     Told,
+    ToolResult,
 )
+from benchmarks.workloads import TOOL_STEPS
 
 
 class ChatCompletions(Conversation):
     async def run(self, prompt: str) -> AsyncIterator[Told]:
         body = {"model": Agent.model_name, "stream": True, "messages": self.messages_up_to(prompt)}
-        async for _, chunk in self.wire.events("/chat/completions", json=body):
-            for choice in chunk["choices"]:
+        path = "/with-tools" if prompt == TOOL_STEPS.name else "/chat/completions"
+        async for _, chunk in self.wire.events(path, json=body):
+            if chunk.get("role") == "tool":
+                yield ToolResult(chunk["content"])
+            for choice in chunk.get("choices", ()):
                 if content := choice["delta"].get("content"):
                     yield Text(content)
                 if choice.get("finish_reason") == "stop":

@@ -5,14 +5,17 @@ import sys
 
 import uvloop
 from aiohttp import ClientSession, TCPConnector, web
+from tool_loop import ToolLoop
 
 settings = json.loads(sys.argv[1])
 SESSION = web.AppKey("session", ClientSession)
+TOOL_LOOP = web.AppKey("tool_loop", ToolLoop)
 
 
 async def model_session(app: web.Application):
     headers = {"Content-Type": "application/json"}
     async with ClientSession(connector=TCPConnector(limit=0), headers=headers) as app[SESSION]:
+        app[TOOL_LOOP] = ToolLoop(settings, app[SESSION])
         yield
 
 
@@ -26,11 +29,17 @@ async def relay(request: web.Request) -> web.StreamResponse:
     return response
 
 
+async def with_tools(request: web.Request) -> web.StreamResponse:
+    return await request.app[TOOL_LOOP].run(request)
+
+
 async def ready(request: web.Request) -> web.Response:
     return web.Response()
 
 
 app = web.Application()
 app.cleanup_ctx.append(model_session)
-app.add_routes([web.post("/chat/completions", relay), web.get("/ready", ready)])
+app.add_routes(
+    [web.post("/chat/completions", relay), web.post("/with-tools", with_tools), web.get("/ready", ready)]
+)
 web.run_app(app, host="127.0.0.1", port=settings["port"], access_log=None, loop=uvloop.new_event_loop())
