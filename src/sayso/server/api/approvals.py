@@ -23,6 +23,7 @@ from sayso.server.api.openapi import documented
 from sayso.server.api.verdicts import examined
 from sayso.server.responses import json_response
 from sayso.store.approvals import OPEN, Approval, Status, approvals
+from sayso.store.tables.gate import HAS_TERMS
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
 
@@ -59,7 +60,12 @@ async def list_approvals(
 
     def find(connection: Connection) -> list[Approval]:
         of_run = [] if run_id is None else [approvals.c.run_id.in_(family.ids_of_tree(connection, run_id))]
-        return paging.fetch(connection, approvals, caller.tenant, *_conditions(caller, status), *of_run)
+        fetch = partial(paging.fetch, connection, approvals, caller.tenant, *_with_status(status), *of_run)
+        if caller.has("approver", "auditor"):
+            return fetch()
+        # Each half has an index, which they would lose under an OR.
+        found = {one.id: one for one in (*fetch(requested_by=caller.user), *fetch(_naming(caller)))}
+        return [found[approval_id] for approval_id in sorted(found, reverse=True)]
 
     def is_wanted(approval: Approval) -> bool:
         return entitlement.may_see(caller, approval) and (
@@ -106,18 +112,19 @@ def find_visible(caller: Caller, approval_id: str, connection: Connection) -> Ap
     return approval
 
 
-def _conditions(caller: Caller, status: Status | None) -> Iterator[ColumnElement[bool]]:
+def _with_status(status: Status | None) -> Iterator[ColumnElement[bool]]:
     column, is_due = approvals.c.status, approvals.c.expires_at <= now_ms()
     if status == "expired":
         yield or_(column == status, and_(column.in_(OPEN), is_due))
     elif status:
         yield and_(column == status, ~is_due) if status in OPEN else column == status
-    if not caller.has("approver", "auditor"):
-        # This only narrows the search. `may_see` has the last word on each record.
-        names = (f"user:{caller.user}", *(f"role:{role}" for role in caller.roles))
-        terms = type_coerce(approvals.c.terms, Text)
-        named = (terms.contains(jsontext.dumps(name), autoescape=True) for name in names)
-        yield or_(approvals.c.requested_by == caller.user, *named)
+
+
+def _naming(caller: Caller) -> ColumnElement[bool]:
+    """This only narrows the search. `may_see` has the last word on each record."""
+    names = (f"user:{caller.user}", *(f"role:{role}" for role in caller.roles))
+    terms = type_coerce(approvals.c.terms, Text)
+    return and_(HAS_TERMS, or_(*(terms.contains(jsontext.dumps(name), autoescape=True) for name in names)))
 
 
 def _vote_of(body: NewDecision) -> decisions.Vote:

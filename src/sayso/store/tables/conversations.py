@@ -38,6 +38,8 @@ threads = Table(
     ),
     Column("mode", Text),
     Index("threads_by_activity", "tenant", "owner", "active_at", "id"),
+    Index("threads_by_shelf", "tenant", "owner", "archived", "active_at", "id"),
+    Index("threads_by_pin", "tenant", "owner", "archived", "pinned", "active_at", "id"),
     Index("threads_by_tenant", "tenant", "id"),
     Index("threads_by_owner", "tenant", "owner", "id"),
 )

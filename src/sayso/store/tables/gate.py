@@ -4,6 +4,9 @@ from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, false, t
 
 from sayso.store.tables.base import OF_A_THREAD, JsonText, metadata
 
+# A partial index for PostgreSQL is spelt out only in its migration, or each start would load that dialect.
+HAS_TERMS = text("terms != '[]'")
+
 approvals = Table(
     "approvals",
     metadata,
@@ -39,6 +42,8 @@ approvals = Table(
     Column("asked_hash", Text),
     Index("approvals_by_join", "join_hash", "tenant", "id"),
     Index("approvals_by_tenant", "tenant", "id"),
+    Index("approvals_by_user", "tenant", "requested_by", "id"),
+    Index("approvals_with_terms", "tenant", "id", sqlite_where=HAS_TERMS),
     Index("approvals_by_status", "tenant", "status", "id"),
     Index("approvals_by_expiry", "status", "expires_at"),
     Index("approvals_by_run", "run_id", "tenant", "id"),
@@ -69,6 +74,7 @@ calls = Table(
     Column("via", Text),
     Column("reserves", Boolean, nullable=False, server_default=false()),
     Index("calls_by_tenant", "tenant", "id"),
+    Index("calls_by_user", "tenant", "requested_by", "id"),
     Index("calls_by_run", "run_id", "tenant", "id"),
     Index("calls_by_status", "status", "tenant", "id"),
 )
@@ -131,7 +137,6 @@ activity = Table(
         Index(f"activity_by_{name}", "tenant", name, "seq")
         for name in ("at", "type", "status", "server", "actor", "run_id", "call_id")
     ),
-    # On PostgreSQL only where HAS_INDEXED_TOOL. Saying so here would load that dialect at every start.
     Index("activity_by_tool", "tenant", "tool", "seq"),
 )
 
