@@ -190,7 +190,6 @@ def mcp_servers(config: Config, environment: Environment, resources: AsyncExitSt
     """The configured servers, not yet started."""
     if not config.settings.mcp_tools:
         return []
-    # The SDK takes long to import, and an agent without MCP servers has no use for it.
     from sayso.tools.mcp.server import McpServer
 
     timeout, takes_forms = environment.discovery_timeout, config.settings.ask_user is not None

@@ -24,6 +24,8 @@ class EventSplitter:
         self._after_cr = data.endswith(b"\r")
         if b"\r" in data:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if not (self._unfinished or self._at_start) and data.endswith(b"\n\n"):
+            return data[:-2].split(b"\n\n")
         # Searching only the new bytes keeps a long event linear in its size.
         unsearched = max(len(self._unfinished) - 1, 0)
         self._unfinished += data

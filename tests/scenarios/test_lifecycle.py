@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import resource
 import signal
 import socket
 import sqlite3
@@ -259,3 +260,30 @@ async def test_a_failed_start_says_why_even_where_errors_are_not_logged(tmp_path
     finished = await run_sayso("serve", write_config(tmp_path, "a: ["), env={"LOG_LEVEL": "silent"})
 
     assert finished.code == 1 and "is not valid YAML" in finished.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows another process's limits")
+@pytest.mark.sqlite_only("is about the process")
+async def test_a_low_soft_limit_on_open_files_is_raised(start, real_exec):
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (512, before[1]))
+    try:
+        sayso = await start()
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+    assert resource.prlimit(sayso.process.pid, resource.RLIMIT_NOFILE)[0] == min(before[1], 65_536)
+
+
+async def test_mcp_servers_start_side_by_side(start, shop, tmp_path):
+    """Each comes up only once the other has been started."""
+
+    def waiting_for(own, other):
+        script = f'touch {own}; until [ -e {other} ]; do sleep 0.02; done; exec "$@"'
+        server = shop.config()
+        command = {"command": "sh", "args": ["-c", script, "sh", server["command"], *server["args"]]}
+        return server | command | {"name": own, "prefix": f"{own}_", "cwd": str(tmp_path)}
+
+    sayso = await start(mcpTools=[waiting_for("a", "b"), waiting_for("b", "a")])
+
+    assert sayso.logged("mcp registry ready")[0]["servers"] == 2

@@ -19,9 +19,9 @@ def count_commit(transaction: Transaction) -> None:
     for record in transaction.activity:
         tool = (record.server, record.tool) if record.server else ("", "")
         if record.type == "tool_call" and record.status not in ("happened", "did_not_happen"):
-            metrics.tool_calls.labels(*tool, _verdict_of(record), record.status).inc()
+            metrics.of(metrics.tool_calls, *tool, _verdict_of(record), record.status).inc()
             if record.duration_ms is not None:
-                metrics.tool_latency.labels(*tool).observe(record.duration_ms / 1000)
+                metrics.of(metrics.tool_latency, *tool).observe(record.duration_ms / 1000)
         elif record.type == "policy_decision" and record.mode:
             metrics.output_violations.labels(*tool, record.status).inc()
         elif record.type == "approval" and record.duration_ms is not None:

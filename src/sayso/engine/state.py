@@ -1,6 +1,7 @@
 """A thread's facts, folded into all that the loop needs to know about its current run."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -129,6 +130,13 @@ class RunState:
                 self.estimated_tokens = estimate_tokens(self.messages)
                 self.measurement = None
                 self.compacted_at_step = self.steps
+
+    def copy(self) -> "RunState":
+        twin = copy(self)
+        twin.messages, twin.shortened = list(self.messages), list(self.shortened)
+        twin.sizes_after_compaction = list(self.sizes_after_compaction)
+        twin._step_calls = {call_id: copy(entry) for call_id, entry in self._step_calls.items()}
+        return twin
 
     def branch(self) -> "RunState":
         """The conversation for another run to carry on, without the message whose calls are still open."""

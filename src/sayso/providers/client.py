@@ -102,9 +102,9 @@ class _FailedError(Exception):
 
 
 def _count(model: str, usage: Usage, seconds: float) -> None:
-    metrics.model_latency.labels(model).observe(seconds)
-    metrics.tokens.labels(model, "input").inc(max(usage.input_tokens, 0))
-    metrics.tokens.labels(model, "output").inc(max(usage.output_tokens, 0))
+    metrics.of(metrics.model_latency, model).observe(seconds)
+    metrics.of(metrics.tokens, model, "input").inc(max(usage.input_tokens, 0))
+    metrics.of(metrics.tokens, model, "output").inc(max(usage.output_tokens, 0))
 
 
 async def _ask(

@@ -1,6 +1,8 @@
 """A failed model call: whether to try again, and what a client may be told."""
 
+import errno
 import math
+import os
 import re
 import time
 from collections.abc import Mapping
@@ -70,9 +72,9 @@ def in_stream_error(body: Any) -> ModelError:
 
 
 def unreachable(cause: str) -> ModelError:
-    return ModelError(
-        f"Cannot reach the model provider: {cause}. Check model.baseUrl and the network.", retryable=True
-    )
+    is_out_of_files = os.strerror(errno.EMFILE) in cause
+    fix = "Raise the hard limit on open files" if is_out_of_files else "Check model.baseUrl and the network"
+    return ModelError(f"Cannot reach the model provider: {cause}. {fix}.", retryable=True)
 
 
 def cut_off() -> ModelError:

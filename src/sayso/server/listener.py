@@ -2,9 +2,10 @@
 
 import asyncio
 import errno
+import resource
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -14,6 +15,8 @@ from sayso.outbound import own_ports
 from sayso.telemetry.logs import log
 
 _UNWIND_SECONDS = 2
+# macOS refuses more than the second, even under a hard limit of none.
+_OPEN_FILES = (65_536, 10_240)
 
 
 def reserve_port(host: str, port: int, *, is_shared: bool = False) -> socket.socket:
@@ -31,6 +34,16 @@ def reserve_port(host: str, port: int, *, is_shared: bool = False) -> socket.soc
     return listener
 
 
+def _allow_many_connections() -> None:
+    """A stream takes two files, and the usual soft limit of 1,024 is only a default."""
+    for wanted in _OPEN_FILES:
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        if soft != resource.RLIM_INFINITY and soft < allowed:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+
+
 async def serve(
     api: ASGIApp,
     listener: socket.socket,
@@ -39,6 +52,7 @@ async def serve(
     drain_seconds: float,
 ) -> None:
     """Serve until `stop` is set. Open requests then get `drain_seconds`, and the rest are cut."""
+    _allow_many_connections()
     config = uvicorn.Config(
         api,
         http="httptools",

@@ -15,6 +15,7 @@ from sayso.jsontext import InvalidJsonError
 from sayso.server import problems
 from sayso.server.api.exchange import Services
 from sayso.server.api.routers import ApiRoutes
+from sayso.server.api.runs import start_run_directly
 from sayso.server.auth.discovery import Discovery
 from sayso.server.auth.door import API_PREFIX, Door
 from sayso.server.body import BodyTooLargeError
@@ -50,6 +51,7 @@ def create_api(
     api: FastAPI = FastAPI(
         routes=[
             Route("/invoke", InvokeEndpoint(services.agent, services.max_body_bytes), methods=["POST"]),
+            Route(f"{API_PREFIX}/runs", start_run_directly, methods=["POST"]),
             Route("/mcp", gateway),
             *Discovery(settings).routes,
             Route("/health", _health),

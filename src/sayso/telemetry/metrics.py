@@ -1,8 +1,12 @@
 """What `/metrics` shows. No label holds a tenant, a user or anything that a model made up."""
 
 import os
+from functools import lru_cache
+from typing import TypeVar
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, multiprocess
+
+Metric = TypeVar("Metric", Counter, Histogram)
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 _WAITS = (1, 5, 15, 60, 300, 900, 3600, 4 * 3600, 24 * 3600)
@@ -42,3 +46,9 @@ tool_latency = Histogram(
 model_latency = Histogram(
     "sayso_model_duration_seconds", "Time for a whole reply.", ["model"], registry=registry, buckets=_SECONDS
 )
+
+
+@lru_cache(maxsize=1024)
+def of(metric: Metric, *labels: str) -> Metric:
+    """For each step, where finding the series would cost more than counting."""
+    return metric.labels(*labels)

@@ -61,6 +61,25 @@ async def test_rewound_turns_leave_the_context_and_undo_brings_them_back(talk):
     assert talk.heard == ["One", "Two", "Three", "Five"]
 
 
+async def test_a_long_thread_is_read_on_from_its_last_turn_unless_it_was_rewound(talk, server, model, shop):
+    texts = [f"Turn {number}" for number in range(7)]
+    *_, last = [await talk.turn(text, call("lookup", order=1)) for text in texts]
+    assert talk.heard == texts
+    undo = (await talk.rewind(last))["undoCheckpointId"]
+    await talk.turn("Instead")
+    assert talk.heard == [*texts[:-1], "Instead"]
+    await talk.rewind(undo)
+    await talk.turn("Back")
+
+    # Only a reading from the start would come across this.
+    server.query("UPDATE events SET fact = replace(fact, 'Turn 0', 'Altered') WHERE thread_id = ?", talk.id)
+    run = await talk.begin("Refund", call("refund", order=7))
+    await server.client(key_of("abe")).approve(await run.approval())
+
+    assert (await run.finished())["output"] == "Did: Refund"
+    assert (talk.heard, shop.refunds) == ([*texts, "Back", "Refund"], [7])
+
+
 async def test_a_message_is_sent_again_as_it_was_or_reworded_with_its_attachment(talk, model):
     upload = await talk.api.upload(b"ledger of May", "may.txt")
     await talk.turn("One")

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import socket
 
 import pytest
 
@@ -154,7 +155,10 @@ async def test_a_client_that_does_not_read_holds_nothing_up_and_loses_nothing(ap
     go_on, pieces = asyncio.Event(), [f"{number:01000}" for number in range(15_000)]
     model.script(Stream([text("Start"), go_on, *says(*pieces).pieces]))
     run = await api.start()
-    reader, writer = await asyncio.open_connection("127.0.0.1", api.server.port)
+    # Left to itself, the system may grow this buffer until the client is no longer behind.
+    (narrow := socket.socket()).setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 * 1024)
+    narrow.connect(("127.0.0.1", api.server.port))
+    reader, writer = await asyncio.open_connection(sock=narrow)
     headers = f"Host: localhost\r\nAuthorization: {api.headers['Authorization']}\r\nConnection: close"
     writer.write(f"GET /api/v1/runs/{run.id}/events HTTP/1.1\r\n{headers}\r\n\r\n".encode())
     await reader.readuntil(b"Start")
@@ -239,6 +243,9 @@ async def test_the_same_idempotency_key_starts_one_run_even_in_a_race(api, model
     assert all((answer.status, answer.body) == (201, answers[0].body) for answer in answers)
     assert len(model.requests) == 1
     assert (await api.send("POST", "/runs", {"input": "Other"}, key)).problem == (409, "idempotency_conflict")
+    for unfit in ("", "k" * 256):
+        refused = await api.send("POST", "/runs", {"input": "Go"}, {"Idempotency-Key": unfit})
+        assert refused.problem == (422, "invalid_request")
 
 
 async def test_cancel_stops_the_model_and_keeps_its_text(api, model):

@@ -11,6 +11,7 @@ from sayso import events
 from sayso.engine import compaction, shortening
 from sayso.engine.durable import folding, roles, standing
 from sayso.engine.durable.audience import RunAudience
+from sayso.engine.durable.bookmarks import Bookmarks
 from sayso.engine.durable.journal import Bearings, ThreadJournal
 from sayso.engine.loop import Step
 from sayso.engine.run import Agent, Run
@@ -62,9 +63,13 @@ def begin(agent: Agent, transaction: Transaction, row: RunRow) -> None:
         transaction.append(row.ref, events.UserSpoke(row.input, sender))
 
 
-def read(connection: Connection, row: RunRow) -> Stored:
+def read(connection: Connection, row: RunRow, bookmarks: Bookmarks | None = None) -> Stored:
+    """`bookmarks` are only for a connection that sees nothing but what has been committed."""
     thread = threads.get(connection, row.thread_id)
-    state = folding.state_of(connection, row, thread)
+    if bookmarks and row.parent_id is None and thread.last_seq > _SHORT_JOURNAL:
+        state = folding.latest_state(connection, thread, bookmarks)
+    else:
+        state = folding.state_of(connection, row, thread)
     full_outputs: OrderedDict[str, str] = OrderedDict()
     for call in state.shortened[-_REREAD_OUTPUTS:]:
         if (intent := calls.find(connection, call.id)) and intent.result:

@@ -3,22 +3,23 @@
 import asyncio
 
 from sayso import events
-from sayso.engine.durable.channel import Channel, Delta, LiveItem, kind_of
+from sayso.engine.durable.channel import Delta, LiveItem, kind_of
 from sayso.engine.durable.feed import Feed
 from sayso.engine.durable.journal import ThreadJournal
 from sayso.store.runs import RunRow
+
+_TURN_AFTER = 32
 
 
 class RunAudience:
     can_discard = True
 
-    def __init__(self, row: RunRow, feed: Feed, channel: Channel, journal: ThreadJournal) -> None:
+    def __init__(self, row: RunRow, feed: Feed, journal: ThreadJournal) -> None:
         self._feed = feed
         self._row = row
-        self._channel = channel
         self._journal = journal
         self._notices: list[events.Noticed | events.ModelChanged] = []
-        self._step = 0
+        self._step = self._shown_unbroken = 0
         self._lengths: dict[object, int] = {}
 
     def show(self, event: events.Event) -> None:
@@ -40,8 +41,9 @@ class RunAudience:
         if self._notices:
             notices, self._notices = self._notices, []
             await self._journal.append(*notices)
-        elif self._channel.has_backlog():
+        elif self._shown_unbroken > _TURN_AFTER:
             # A model that is far ahead never makes this task wait, and watchers need their turn.
+            self._shown_unbroken = 0
             await asyncio.sleep(0)
 
     def _publish(self, event: Delta, kind: object, length: int) -> None:
@@ -50,4 +52,5 @@ class RunAudience:
             self._step, self._lengths = step, {}
         offset = self._lengths.get(kind, 0)
         self._lengths[kind] = offset + length
+        self._shown_unbroken += 1
         self._feed.show(LiveItem(row.thread_id, row.id, step, offset, event, row.parent_id))

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Generic, TypeVar
@@ -15,14 +15,13 @@ from sayso.store.events import StoredEvent
 T = TypeVar("T")
 
 _MAX_WAITING = 4096
-_BACKLOG = 32
 _KEPT_OUTPUT_CHARS = 64 * 1024
 _REMEMBERED_ENDS = 64
 Delta = events.TextStreamed | events.ReasoningStreamed | events.ToolProgressed | events.ReplyDiscarded
 SETTLING = events.ModelReplied | events.RunResumed | events.RunCompleted | events.RunFailed
 
 
-class LiveItem(Struct, frozen=True):
+class LiveItem(Struct, frozen=True, gc=False):
     thread_id: str
     run_id: str
     step: int
@@ -36,31 +35,37 @@ Item = StoredEvent | LiveItem
 
 
 class Mailbox(Generic[T]):
+    """For one reader."""
+
     def __init__(self) -> None:
         self._items: list[T] = []
-        self._ready = asyncio.Event()
-        self.has_overflowed = False
-
-    def __len__(self) -> int:
-        return len(self._items)
+        self.has_overflowed = self._has_news = False
+        self._new_future = asyncio.get_running_loop().create_future
+        self._waiter: asyncio.Future[None] | None = None
 
     def put(self, item: T) -> None:
         if self.has_overflowed or len(self._items) >= _MAX_WAITING:
-            self.overflow()
+            self.has_overflowed, self._items = True, []
         else:
             self._items.append(item)
-            self._ready.set()
+        self._wake()
 
     def overflow(self) -> None:
         self.has_overflowed, self._items = True, []
-        self._ready.set()
+        self._wake()
 
     async def take(self) -> list[T]:
         """All that has come. Empty once it has overflowed."""
-        await self._ready.wait()
-        self._ready.clear()
-        items, self._items = self._items, []
+        if not self._has_news:
+            self._waiter = self._new_future()
+            await self._waiter
+        items, self._items, self._has_news = self._items, [], False
         return items
+
+    def _wake(self) -> None:
+        self._has_news = True
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
 
 
 @dataclass(eq=False)
@@ -118,7 +123,7 @@ class Channel:
     own_runs: set[str] = field(default_factory=set)
     """Those that this process advances."""
     watchers: set[Watcher] = field(default_factory=set)
-    drafts: dict[str, list[LiveItem]] = field(default_factory=dict)
+    drafts: defaultdict[str, list[LiveItem]] = field(default_factory=lambda: defaultdict(list))
     """By run: what has been streamed of the message that its model is writing."""
     outputs: dict[str, Tail] = field(default_factory=dict)
     """By running call: the latest of what it has printed."""
@@ -133,12 +138,6 @@ class Channel:
     def unsettled(self) -> list[LiveItem]:
         lists = (*self.drafts.values(), *(tail.items for tail in self.outputs.values()))
         return [item for items in lists for item in items]
-
-    def has_backlog(self) -> bool:
-        for watcher in self.watchers:  # noqa: SIM110  A generator costs more than the check, for each chunk.
-            if len(watcher.mailbox) > _BACKLOG:
-                return True
-        return False
 
     def open_with(self, opening: list[StoredEvent]) -> None:
         """At the commit of a run's first events, which may come before anybody watches."""
@@ -155,10 +154,13 @@ class Channel:
                 self.outputs[item.fact.call_id] = Tail()
             elif isinstance(item.fact, events.ToolFinished):
                 self.outputs.pop(item.fact.call.id, None)
+            for watcher in self.watchers:
+                if watcher.horizon is None:
+                    watcher.horizon = item.seq - 1
         elif isinstance(event := item.event, events.ReplyDiscarded):
             self.drafts.pop(item.run_id, None)
-        elif not is_tool_report(item):
-            self.drafts.setdefault(item.run_id, []).append(item)
+        elif isinstance(event, events.TextStreamed) or not is_tool_report(item):
+            self.drafts[item.run_id].append(item)
         elif (
             isinstance(event, events.ToolProgressed)
             and event.offset is not None
@@ -166,8 +168,6 @@ class Channel:
         ):
             self.outputs[event.call_id].add(item)
         for watcher in self.watchers:
-            if watcher.horizon is None and isinstance(item, StoredEvent):
-                watcher.horizon = item.seq - 1
             watcher.mailbox.put(item)
 
     def mirror(self, item: LiveItem) -> None:

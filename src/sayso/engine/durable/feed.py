@@ -80,52 +80,34 @@ class Feed:
 
     async def follow(self, thread_id: str, after: int) -> AsyncGenerator[list[Item]]:
         """Batches of all that comes after that event, without end."""
+        place = _Place(after, Settled() if self.relay else None)
         with self.channel(thread_id) as channel:
-            settled = Settled()
             while True:
-                unsettled: dict[str, LiveItem] = {}
-                async with aclosing(self._follow_until_behind(channel, thread_id, after)) as batches:
-                    async for found in batches:
-                        batch = _without_stale(found, settled) if self.relay else found
-                        for item in batch:
-                            if isinstance(item, StoredEvent):
-                                after = item.seq
-                                if isinstance(item.fact, SETTLING):
-                                    unsettled.pop(item.run_id, None)
-                            elif not is_tool_report(item):
-                                unsettled[item.run_id] = item
-                        yield batch
-                # The watcher holds the start of a message, and is about to get all of it again.
-                if unsettled:
-                    yield [
-                        structs.replace(one, offset=0, event=events.ReplyDiscarded())
-                        for one in unsettled.values()
-                    ]
+                watcher, so_far = Watcher(channel.last_seq), channel.unsettled
+                channel.watchers.add(watcher)
+                try:
+                    if self.relay:
+                        self.relay.ask_for(thread_id)
+                    async with aclosing(self._backlog(channel, thread_id, watcher, place.seq)) as pages:
+                        async for page in pages:
+                            yield place.pass_over(page)
+                    yield place.pass_over(so_far)
+                    while not watcher.mailbox.has_overflowed:
+                        yield place.pass_over(await watcher.mailbox.take())
+                finally:
+                    channel.watchers.discard(watcher)
+                yield place.discard_unsettled()
 
-    async def _follow_until_behind(
-        self, channel: Channel, thread_id: str, after: int
-    ) -> AsyncGenerator[list[Item]]:
-        watcher = Watcher(channel.last_seq)
-        so_far: list[Item] = [*channel.unsettled]
-        channel.watchers.add(watcher)
-        if self.relay:
-            self.relay.ask_for(thread_id)
-        try:
-            if (opening := channel.opening) and opening[0].seq == after + 1:
-                after, so_far = opening[-1].seq, [*opening, *so_far]
-            else:
-                async for page in self.stored_after(thread_id, after):
-                    due = [event for event in page if watcher.horizon is None or event.seq <= watcher.horizon]
-                    after = due[-1].seq if due else after
-                    yield list(due)
-                    if len(due) < len(page) or after == watcher.horizon:
-                        break
-            yield so_far
-            while not watcher.mailbox.has_overflowed:
-                batch = await watcher.mailbox.take()
-                yield [item for item in batch if isinstance(item, LiveItem) or item.seq > after]
-        finally:
-            channel.watchers.discard(watcher)
+    async def _backlog(
+        self, channel: Channel, thread_id: str, watcher: Watcher, after: int
+    ) -> AsyncGenerator[list[StoredEvent]]:
+        if channel.opening and channel.opening[0].seq == after + 1:
+            yield channel.opening
+            return
+        async for page in self.stored_after(thread_id, after):
+            yield [event for event in page if watcher.horizon is None or event.seq <= watcher.horizon]
+            if watcher.horizon is not None and page[-1].seq >= watcher.horizon:
+                return
 
     @contextmanager
     def listen(self, pick: Callable[[News], Iterable[T]]) -> Iterator[Mailbox[T]]:
@@ -152,13 +134,36 @@ class Feed:
                 mailbox.put(item)
 
 
-def _without_stale(batch: list[Item], settled: Settled) -> list[Item]:
-    """The store can be ahead of what has been heard from other replicas."""
-    fresh: list[Item] = []
-    for item in batch:
-        if isinstance(item, StoredEvent):
-            settled.note(item)
-        elif settled.covers(item):
-            continue
-        fresh.append(item)
-    return fresh
+class _Place:
+    """What one watcher has been given."""
+
+    def __init__(self, seq: int, settled: Settled | None) -> None:
+        """`settled` is for replicas, where the store can be ahead of what has been heard from the others."""
+        self.seq = seq
+        self._settled = settled
+        self._unsettled: dict[str, LiveItem] = {}
+
+    def pass_over(self, items: Iterable[Item]) -> list[Item]:
+        """Those that are new to it."""
+        fresh: list[Item] = []
+        for item in items:
+            if isinstance(item, LiveItem):
+                if self._settled and self._settled.covers(item):
+                    continue
+                if not is_tool_report(item):
+                    self._unsettled[item.run_id] = item
+            elif item.seq <= self.seq:
+                continue
+            else:
+                self.seq = item.seq
+                if self._settled:
+                    self._settled.note(item)
+                if isinstance(item.fact, SETTLING):
+                    self._unsettled.pop(item.run_id, None)
+            fresh.append(item)
+        return fresh
+
+    def discard_unsettled(self) -> list[Item]:
+        """It holds the start of a message, and is about to get all of it again."""
+        begun, self._unsettled = self._unsettled, {}
+        return [structs.replace(one, offset=0, event=events.ReplyDiscarded()) for one in begun.values()]

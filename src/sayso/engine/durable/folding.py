@@ -1,10 +1,12 @@
 """Reading a run's state out of its thread's journal, which also holds other runs and rewound turns."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from sqlalchemy import Connection
 
 from sayso import events
+from sayso.engine.durable.bookmarks import Bookmark, Bookmarks
 from sayso.engine.state import RunState
 from sayso.store import events as journal
 from sayso.store.events import StoredEvent
@@ -12,12 +14,13 @@ from sayso.store.runs import RunRow, Thread, runs, threads
 
 Span = tuple[int, int]
 """The events after the first number, up to and with the second."""
+_REWOUND = journal.standing_key(events.ThreadRewound)
 
 
 def living_spans(connection: Connection, thread: Thread, until: int) -> list[Span]:
     """What made up the conversation at that event, oldest first. A rewind can undo an earlier one."""
     spans: list[Span] = []
-    if journal.standing_key(events.ThreadRewound) in thread.standing:
+    if _REWOUND in thread.standing:
         for event, rewind in reversed(list(journal.of_kind(connection, thread.id, events.ThreadRewound))):
             if event.seq <= until and rewind.what != "files":
                 spans.append((event.seq, until))
@@ -26,22 +29,39 @@ def living_spans(connection: Connection, thread: Thread, until: int) -> list[Spa
 
 
 def living_events(connection: Connection, thread: Thread, until: int) -> Iterator[StoredEvent]:
-    for after, last in living_spans(connection, thread, until):
-        for event in journal.replay(connection, thread.id, after):
-            if event.seq > last:
-                break
-            yield event
+    for span in living_spans(connection, thread, until):
+        yield from _events_in(connection, thread.id, span)
+
+
+def _events_in(connection: Connection, thread_id: str, span: Span) -> Iterator[StoredEvent]:
+    after, last = span
+    # Numbers have no gaps, so counting spares the look for one more page.
+    return islice(journal.replay(connection, thread_id, after), max(last - after, 0))
+
+
+def latest_state(connection: Connection, thread: Thread, bookmarks: Bookmarks) -> RunState:
+    """Of the thread's root runs, from its bookmark on unless a rewind has come since."""
+    mark, rewound_at = bookmarks.take(thread.id), thread.standing.get(_REWOUND, 0)
+    if mark and rewound_at <= mark.seq <= thread.last_seq:
+        state = _folded(mark.state, _events_in(connection, thread.id, (mark.seq, thread.last_seq)))
+    else:
+        state = _folded(RunState(), living_events(connection, thread, thread.last_seq))
+    bookmarks.leave(thread.id, Bookmark(thread.last_seq, state.copy()))
+    return state
+
+
+def _folded(state: RunState, stored: Iterator[StoredEvent]) -> RunState:
+    for event in stored:
+        if event.parent_run_id is None:
+            state.apply(event.fact)
+    return state
 
 
 def state_of(connection: Connection, row: RunRow, thread: Thread, until: int | None = None) -> RunState:
     """A root run has the whole conversation. A child has its own, after its parent's if it is a fork."""
     until = thread.last_seq if until is None else until
     if row.parent_id is None:
-        state = RunState()
-        for event in living_events(connection, thread, until):
-            if event.parent_run_id is None:
-                state.apply(event.fact)
-        return state
+        return _folded(RunState(), living_events(connection, thread, until))
     state = RunState()
     if row.assignment and row.assignment.is_fork:
         state = state_of(connection, runs.get(connection, row.parent_id), thread, row.after_seq).branch()
@@ -54,9 +74,7 @@ def own_state(connection: Connection, row: RunRow) -> RunState:
 
 
 def _with_own_events(connection: Connection, row: RunRow, state: RunState, until: int) -> RunState:
-    for event in journal.replay(connection, row.thread_id, row.after_seq):
-        if event.seq > until:
-            break
+    for event in _events_in(connection, row.thread_id, (row.after_seq, until)):
         if event.run_id == row.id:
             state.apply(event.fact)
     return state

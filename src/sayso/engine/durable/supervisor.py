@@ -15,6 +15,7 @@ from sqlalchemy import Connection, select
 
 from sayso.engine.durable import assembly, lifecycle
 from sayso.engine.durable.audience import RunAudience
+from sayso.engine.durable.bookmarks import Bookmarks
 from sayso.engine.durable.journal import ThreadJournal
 from sayso.engine.homes.home import ElsewhereError, Home
 from sayso.engine.loop import advance, failure_of
@@ -59,9 +60,10 @@ class Supervisor:
         self._homes = agent.capabilities.homes
         self._owners: dict[str, _Owner] = {}
         self._handed_out: set[str] = set()
+        self._bookmarks = Bookmarks()
         self._may_have_missed_news = False
         self._is_draining = False
-        self._store.after_any_commit.append(self._tell_owners)
+        self._store.after_any_commit.append(self._hear)
         self._store.after_commit.append(self._place_woken)
         if self._store.bus:
             self._store.bus.on_gap.append(self._note_gap)
@@ -148,6 +150,8 @@ class Supervisor:
 
     def _note_gap(self) -> None:
         self._may_have_missed_news = True
+        # The database may be back from an earlier state.
+        self._bookmarks = Bookmarks()
         for owner in self._owners.values():
             owner.nudge()
 
@@ -165,7 +169,12 @@ class Supervisor:
             if fences.get(run_id) != fence:
                 task.cancel()
 
-    def _tell_owners(self, news: News) -> None:
+    def _hear(self, news: News) -> None:
+        for change, thread in news.thread_changes:
+            if change == "deleted":
+                self._bookmarks.take(thread.id)
+        if not (news.aborted or news.woken):
+            return
         for run_id in news.aborted & self._owners.keys():
             self._owners[run_id].task.cancel()
         for run_id in (news.woken - news.aborted) & self._owners.keys():
@@ -179,8 +188,9 @@ class Supervisor:
             self.take(run_id)
 
     def _place_woken(self, transaction: Transaction) -> None:
-        for run_id in transaction.woken - transaction.aborted - self._owners.keys():
-            self._place(run_id)
+        for run_id in transaction.woken:
+            if run_id not in transaction.aborted and run_id not in self._owners:
+                self._place(run_id)
 
     def _place(self, run_id: str) -> None:
         if self._is_far_busier or (self._presence.peers and not self._has_room):
@@ -231,11 +241,13 @@ class Supervisor:
         agent, (row, stored), owner.head_start = self._agent, owner.head_start, (None, None)
         if not (row := row or await place.transact(partial(self._acquire, run_id=run_id))):
             return
-        with agent.feed.channel(row.thread_id, row.id) as channel:
-            stored = stored or await self._store.read(partial(assembly.read, row=row))
+        with agent.feed.channel(row.thread_id, row.id):
+            stored = stored or await self._store.read(
+                partial(assembly.read, row=row, bookmarks=self._bookmarks)
+            )
             journal = owner.journal = ThreadJournal(self._store, row, stored.state, stored.bearings)
             journal.may_have_guidance |= owner.look_again
-            audience = RunAudience(row, agent.feed, channel, journal)
+            audience = RunAudience(row, agent.feed, journal)
             try:
                 run = await assembly.run_of(agent, row, stored, journal, audience)
             except RunError as error:

@@ -37,7 +37,7 @@ _ALL = tuple(dict.fromkeys((*_ALWAYS, *(name for names in _BY_SETTING.values() f
 
 
 class ApiRoutes:
-    """Routes take long to load. All but those of runs wait until somebody asks for one that is not there."""
+    """Routes take long to load. Nearly all wait until somebody asks for one that is not there."""
 
     def __init__(self, api: FastAPI, settings: Settings) -> None:
         self._api = api
@@ -47,6 +47,7 @@ class ApiRoutes:
         api.router.default = self._look_further
         wanted = [name for key, names in _BY_SETTING.items() if getattr(settings, key) for name in names]
         self._stages = [(*_ALWAYS, *wanted), _ALL]
+        # One route of runs stands before these, and would otherwise answer 405 for the rest on its path.
         self._include(_modules(["runs"]))
 
     async def document(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import msgspec
 from fastapi import APIRouter, Header, Query
 from msgspec import UNSET, UnsetType
 from sqlalchemy import Connection
+from starlette.requests import Request
 from starlette.responses import Response
 
 from sayso import jsontext
@@ -36,6 +37,7 @@ from sayso.tools.builtin.tasks import TasksResult
 router = APIRouter(prefix="/runs", tags=["runs"])
 publish(SubagentResult, BackgroundStarted, BackgroundTasks, TasksResult, GoalResult)
 MAX_FILES_PER_MESSAGE = 10
+_MAX_KEY_CHARS = 255
 After = Annotated[int | None, Query(ge=0, lt=2**62, description="Like the Last-Event-ID header, which wins.")]
 
 
@@ -67,7 +69,8 @@ class NewRun(Guidance):
 
 @router.post("", **documented(views.Run, body=NewRun, status=201, streams=True))
 async def start_run(
-    exchange: Asking, idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None
+    exchange: Asking,
+    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=_MAX_KEY_CHARS)] = None,
 ) -> Response:
     """Start a run, on a new thread unless one is named. With `Accept: text/event-stream`, also stream it."""
     exchange.require(*CHATTING, "service")
@@ -105,6 +108,15 @@ async def start_run(
     response = json_response(run_for(exchange.caller, as_created), 201)
     response.headers["Location"] = f"{exchange.request.url.path}/{row.id}"
     return response
+
+
+async def start_run_directly(request: Request) -> Response:
+    """The same route without FastAPI's injection, which would stand before every first token."""
+    key = request.headers.get("idempotency-key")
+    if key is not None and not 0 < len(key) <= _MAX_KEY_CHARS:
+        message = f"Idempotency-Key must have 1 to {_MAX_KEY_CHARS} characters."
+        raise RefusedError("invalid", "invalid_request", message)
+    return await start_run(Exchange(request), key)
 
 
 @router.get("", **documented(Page[views.Run]))
