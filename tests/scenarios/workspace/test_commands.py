@@ -1,5 +1,8 @@
 import json
 import os
+import resource
+import socket
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -232,3 +235,17 @@ async def test_without_a_thread_a_command_runs_but_not_in_the_background(free, m
     assert json.loads(ran)["stdout"] == "hi\n"
     assert "background needs a thread" in refused
     assert "kill_process" not in model.offered
+
+
+async def test_a_command_runs_while_the_server_holds_over_a_thousand_connections(free, model):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as held:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
+        held.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        for _ in range(1100):
+            held.enter_context(socket.create_connection(("127.0.0.1", free.port)))
+        await eventually(lambda: psutil.Process(free.process.pid).num_fds() > 1100)
+
+        [result] = await perform(free.admin, model, sh("exit 3"))
+
+    assert result["exitCode"] == 3

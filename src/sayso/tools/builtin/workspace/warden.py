@@ -162,7 +162,7 @@ class _Command:
         return bool(self.members()) if _HAS_PROC else _signal(-self.group, 0)
 
     def exit_code(self, seconds: float) -> int | None:
-        told = os.read(self.line, 16).strip() if select.select([self.line], [], [], seconds)[0] else b""
+        told = os.read(self.line, 16).strip() if _is_any_readable([self.line], seconds) else b""
         return int(told) if told.isdigit() else None
 
     def kill(self) -> None:
@@ -177,10 +177,18 @@ class _Command:
             time.sleep(_ENDING_SECONDS)
 
 
+def _is_any_readable(descriptors: list[int], seconds: float) -> bool:
+    """Not by `select`, which refuses the high numbers that a busy server hands down."""
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(seconds * 1000))
+
+
 def _watch(command: _Command, stops: list[int], memory: int, processes: int) -> tuple[int | None, str | None]:
     """Its exit code, and the limit that it broke."""
     pause = _WATCH_SECONDS
-    while not select.select([command.line, *stops], [], [], pause)[0]:
+    while not _is_any_readable([command.line, *stops], pause):
         began = time.process_time()
         _reap()
         if limit := command.exceeded(memory, processes):
