@@ -32,14 +32,14 @@ def replies(server):
 
 @both_transports
 @pytest.mark.usefixtures("real_exec")
-async def test_the_sdk_and_its_libraries_are_not_imported(start, model, rogue, transport):
+async def test_a_run_needs_neither_the_sdk_nor_other_slow_imports(start, model, rogue, transport):
     sayso = await start({"PYTHONPROFILEIMPORTTIME": 1}, mcpTools=[(await rogue(transport)).config()])
     assert (await output_of(sayso, model, "act"))["content"] == "act ran"
 
     lines = [line for line in sayso.stderr.split("\n") if line.startswith("import time:")]
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "sayso.tools.mcp.session" in imported
-    assert not imported & {"mcp", "mcp_types", "httpx2"}
+    assert not imported & {"mcp", "mcp_types", "httpx2", "fastapi", "rich"}
 
 
 @pytest.mark.parametrize(("module", "spared"), [("server", ["aiohttp"]), ("http", [])])

@@ -1,8 +1,7 @@
 """Every route, and what wraps them."""
 
-from fastapi import FastAPI
-from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
@@ -13,9 +12,9 @@ from sayso.errors import RefusedError, StoreUnavailableError
 from sayso.ids import new_id
 from sayso.jsontext import InvalidJsonError
 from sayso.server import problems
+from sayso.server.api import starting
 from sayso.server.api.exchange import Services
-from sayso.server.api.routers import ApiRoutes
-from sayso.server.api.runs import start_run_directly
+from sayso.server.api.on_demand import ApiOnDemand
 from sayso.server.auth.discovery import Discovery
 from sayso.server.auth.door import API_PREFIX, Door
 from sayso.server.body import BodyTooLargeError
@@ -32,7 +31,6 @@ from sayso.telemetry.logs import log
 _EXPECTED = (
     HTTPException,
     RefusedError,
-    RequestValidationError,
     InvalidJsonError,
     BodyTooLargeError,
     StoreUnavailableError,
@@ -42,31 +40,26 @@ _EXPECTED = (
 
 def create_api(
     services: Services, readiness: Readiness, gateway: GatewayEndpoint, on_loopback: bool
-) -> FastAPI:
-    settings = services.agent.config.settings
-
-    async def describe(_: Request) -> Response:
-        return json_response(await routes.document())
-
-    api: FastAPI = FastAPI(
+) -> Starlette:
+    settings, rest = services.agent.config.settings, ApiOnDemand(services)
+    api = Starlette(
         routes=[
             Route("/invoke", InvokeEndpoint(services.agent, services.max_body_bytes), methods=["POST"]),
-            Route(f"{API_PREFIX}/runs", start_run_directly, methods=["POST"]),
+            Route(f"{API_PREFIX}/runs", starting.respond, methods=["POST"]),
+            Route(API_PREFIX + "{rest:path}", rest),
             Route("/mcp", gateway),
             *Discovery(settings).routes,
             Route("/health", _health),
             Route("/metrics", _metrics),
             Route("/ready", readiness.respond),
-            Route("/openapi.json", describe),
+            Route("/openapi.json", rest.describe),
         ],
         exception_handlers=dict.fromkeys((*_EXPECTED, Exception), _explain),
-        redirect_slashes=False,
-        openapi_url=None,
     )
+    api.router.redirect_slashes = False
     api.state.services = services
     previews = services.agent.capabilities.preview
     wildcard = previews.wildcard if previews else None
-    routes = ApiRoutes(api, settings)
     api.router.routes.extend(console_routes(wildcard.origin("*") if wildcard else None))
     if previews and not wildcard:
         api.router.routes.append(framed_route(previews, settings.server.public_url))
@@ -111,9 +104,6 @@ async def _explain(request: Request, error: Exception) -> Response:
             return problems.problem(404, "not_found", "There is no such route. See /openapi.json.")
         case RefusedError():
             return problems.refused(error)
-        case RequestValidationError():
-            detail = "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors())
-            return problems.problem(422, "invalid_request", detail)
         case InvalidJsonError() | ClientDisconnect():
             return problems.problem(400, "invalid_json", f"The body is not valid JSON: {error}")
         case BodyTooLargeError():

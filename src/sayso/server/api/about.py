@@ -13,9 +13,10 @@ from sayso import __version__
 from sayso.engine.views import View
 from sayso.providers.registry import missing_key
 from sayso.server.api.event_types import FactEvent, ServerEvent
-from sayso.server.api.exchange import Asking, Page
+from sayso.server.api.exchange import Page
 from sayso.server.api.openapi import documented
-from sayso.server.api.runs import MAX_FILES_PER_MESSAGE
+from sayso.server.api.parameters import Asking
+from sayso.server.api.starting import MAX_FILES_PER_MESSAGE
 from sayso.server.responses import json_response
 
 router = APIRouter(tags=["about"])

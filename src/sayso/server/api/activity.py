@@ -13,8 +13,9 @@ from sayso.engine import story, views
 from sayso.engine.activity_export import Export
 from sayso.engine.slots import BusyError
 from sayso.errors import not_found
-from sayso.server.api.exchange import Asking, Exchange, Page
+from sayso.server.api.exchange import Exchange, Page
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking
 from sayso.server.problems import problem
 from sayso.server.responses import json_response
 from sayso.store.activity import Kind, activity

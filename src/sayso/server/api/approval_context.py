@@ -16,8 +16,8 @@ from sayso.gate.examining import Examined
 from sayso.gate.policy import Finding, Policy
 from sayso.ids import now_ms
 from sayso.server.api.approvals import find_visible
-from sayso.server.api.exchange import Asking
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking
 from sayso.server.api.verdicts import Rule, Trial, Verdict, examined, rule_of, verdict_on
 from sayso.server.responses import json_response
 from sayso.store.approvals import Approval

@@ -18,8 +18,9 @@ from sayso.errors import RefusedError, not_found
 from sayso.gate import decisions, entitlement, grants
 from sayso.gate.caller import Caller
 from sayso.ids import now_ms
-from sayso.server.api.exchange import Asking, Body, Page, Paged, Remark
+from sayso.server.api.exchange import Body, Page, Remark
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking, Paged
 from sayso.server.api.verdicts import examined
 from sayso.server.responses import json_response
 from sayso.store.approvals import OPEN, Approval, Status, approvals

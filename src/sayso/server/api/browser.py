@@ -11,9 +11,10 @@ from starlette.responses import Response
 from sayso.engine.durable import access
 from sayso.errors import RefusedError
 from sayso.gate.caller import Caller
-from sayso.server.api.exchange import Asking, Exchange
+from sayso.server.api.exchange import Exchange
 from sayso.server.api.homing import go_home
 from sayso.server.api.openapi import documented, publish
+from sayso.server.api.parameters import Asking
 from sayso.server.api.streams import StreamResponse
 from sayso.server.responses import EventStream, json_response
 from sayso.store.runs import Thread

@@ -11,8 +11,9 @@ from sayso.engine import views
 from sayso.engine.durable import access
 from sayso.errors import not_found
 from sayso.gate import outcomes
-from sayso.server.api.exchange import Asking, Body, Page, Paged, Remark
+from sayso.server.api.exchange import Body, Page, Remark
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking, Paged
 from sayso.server.responses import json_response
 from sayso.store.calls import calls
 

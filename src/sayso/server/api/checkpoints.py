@@ -13,10 +13,11 @@ from sayso.engine import views
 from sayso.engine.durable import access, family
 from sayso.engine.views import View
 from sayso.ids import timestamp
-from sayso.server.api.exchange import Asking, Body, Exchange, Page, Paged
+from sayso.server.api.exchange import Body, Exchange, Page
 from sayso.server.api.homing import go_home
 from sayso.server.api.openapi import documented
-from sayso.server.api.runs import models_for
+from sayso.server.api.parameters import Asking, Paged
+from sayso.server.api.starting import models_for
 from sayso.server.responses import json_response
 from sayso.store import checkpoints as stored
 from sayso.store.checkpoints import Cause, Omission, What, file_changes

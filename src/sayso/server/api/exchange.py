@@ -7,7 +7,6 @@ from operator import attrgetter
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
-from fastapi import Depends, Query
 from sqlalchemy import ColumnElement, Connection
 from starlette.requests import Request
 from starlette.responses import Response
@@ -132,19 +131,3 @@ class Exchange:
                 raise RefusedError("invalid", "invalid_request", str(error)[:500]) from None
 
         return parse() if len(data) < _INLINE_BYTES else await asyncio.to_thread(parse)
-
-
-# FastAPI would call the classes themselves on a thread.
-async def _exchange(request: Request) -> Exchange:
-    return Exchange(request)
-
-
-async def _paging(
-    limit: Annotated[int, Query(ge=1, le=200)] = 50,
-    cursor: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
-) -> Paging:
-    return Paging(limit, cursor)
-
-
-Asking = Annotated[Exchange, Depends(_exchange)]
-Paged = Annotated[Paging, Depends(_paging)]

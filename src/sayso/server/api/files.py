@@ -14,8 +14,9 @@ from sayso.engine.gallery import file_away
 from sayso.engine.uploads import read_upload
 from sayso.errors import RefusedError, not_found
 from sayso.gate.caller import CHATTING
-from sayso.server.api.exchange import Asking, Exchange
+from sayso.server.api.exchange import Exchange
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking
 from sayso.server.body import BodyTooLargeError, read_body
 from sayso.server.responses import json_response
 from sayso.store import files

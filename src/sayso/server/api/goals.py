@@ -13,9 +13,10 @@ from sayso.engine.views import View
 from sayso.engine.work import goals
 from sayso.errors import not_found
 from sayso.events import GoalStatus, GoalUpdated
-from sayso.server.api.exchange import Asking, Body, Exchange
+from sayso.server.api.exchange import Body, Exchange
 from sayso.server.api.openapi import documented
-from sayso.server.api.runs import NewGoal, iterations_for, models_for
+from sayso.server.api.parameters import Asking
+from sayso.server.api.starting import NewGoal, iterations_for, models_for
 from sayso.server.responses import json_response
 from sayso.tools.builtin.set_goal import Iterations
 

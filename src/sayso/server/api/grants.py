@@ -6,8 +6,9 @@ from starlette.responses import Response
 from sayso.engine import views
 from sayso.errors import not_found
 from sayso.gate import audit
-from sayso.server.api.exchange import Asking, Page, Paged
+from sayso.server.api.exchange import Page
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking, Paged
 from sayso.server.responses import json_response
 from sayso.store.grants import Grant, grants
 from sayso.store.store import Transaction

@@ -10,9 +10,10 @@ from sayso.engine.durable import access, history
 from sayso.engine.views import View
 from sayso.server.api.event_payloads import of_item
 from sayso.server.api.event_types import ServerEvent
-from sayso.server.api.exchange import Asking, Page
+from sayso.server.api.exchange import Page
 from sayso.server.api.openapi import documented
 from sayso.server.api.outside_view import event_for
+from sayso.server.api.parameters import Asking
 from sayso.server.responses import json_response
 from sayso.store.events import StoredEvent
 

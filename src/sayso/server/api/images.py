@@ -10,8 +10,9 @@ from starlette.responses import Response
 from sayso.engine import views
 from sayso.engine.durable import access
 from sayso.engine.slots import BusyError
-from sayso.server.api.exchange import Asking, Body
+from sayso.server.api.exchange import Body
 from sayso.server.api.openapi import documented, publish
+from sayso.server.api.parameters import Asking
 from sayso.server.problems import problem
 from sayso.server.responses import json_response
 from sayso.tools.builtin.images import ImageResult

@@ -12,8 +12,9 @@ from sayso.engine.durable import access
 from sayso.engine.knowledge.reading.formats import FORMATS
 from sayso.errors import RefusedError
 from sayso.ids import timestamp
-from sayso.server.api.exchange import Asking, Exchange, Page, Paged
+from sayso.server.api.exchange import Exchange, Page
 from sayso.server.api.openapi import documented, publish
+from sayso.server.api.parameters import Asking, Paged
 from sayso.server.body import BodyTooLargeError, read_body
 from sayso.server.responses import json_response
 from sayso.store import knowledge_documents, sources

@@ -13,8 +13,9 @@ from sayso.engine.views import View
 from sayso.errors import RefusedError, not_found
 from sayso.events import CycleStatus, MemoryOperation
 from sayso.ids import timestamp
-from sayso.server.api.exchange import Asking, Body, Exchange, Page, Paged
+from sayso.server.api.exchange import Body, Exchange, Page
 from sayso.server.api.openapi import documented, publish
+from sayso.server.api.parameters import Asking, Paged
 from sayso.server.responses import json_response
 from sayso.store import memory
 from sayso.store.memory import MAX_NOTE_CHARS, Cycle, Note, Priority, Profile, cycles, marks, notes

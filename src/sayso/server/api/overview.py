@@ -18,9 +18,8 @@ from sayso.ids import timestamp
 from sayso.server.api import event_payloads, streams
 from sayso.server.api import event_types as shown
 from sayso.server.api.approvals import find_visible
-from sayso.server.api.exchange import Asking
 from sayso.server.api.openapi import documented
-from sayso.server.api.runs import After
+from sayso.server.api.parameters import After, Asking
 from sayso.server.responses import EventStream
 from sayso.store.activity import Record
 from sayso.store.news import News

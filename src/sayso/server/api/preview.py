@@ -9,9 +9,10 @@ from sayso.engine.durable import access
 from sayso.engine.views import View
 from sayso.errors import RefusedError
 from sayso.ids import timestamp
-from sayso.server.api.exchange import Asking, Page
+from sayso.server.api.exchange import Page
 from sayso.server.api.homing import go_to_processes
 from sayso.server.api.openapi import documented, publish
+from sayso.server.api.parameters import Asking
 from sayso.server.origins import PREVIEW_PREFIX
 from sayso.server.responses import json_response
 from sayso.tools.builtin.open_preview import PreviewResult

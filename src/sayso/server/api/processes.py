@@ -12,9 +12,10 @@ from sayso.engine.durable import access
 from sayso.engine.views import View
 from sayso.errors import not_found
 from sayso.ids import timestamp
-from sayso.server.api.exchange import Asking, Exchange, Page, Paged
+from sayso.server.api.exchange import Exchange, Page
 from sayso.server.api.homing import go_to_processes
 from sayso.server.api.openapi import documented, publish
+from sayso.server.api.parameters import Asking, Paged
 from sayso.server.responses import json_response
 from sayso.store.activity import Record
 from sayso.store.processes import EndedBy, ProcessRow, ProcessStatus, processes

@@ -14,8 +14,9 @@ from sayso.engine.durable import access, family
 from sayso.engine.work import answering
 from sayso.errors import not_found
 from sayso.gate.caller import CHATTING
-from sayso.server.api.exchange import Asking, Body, Page, Paged
+from sayso.server.api.exchange import Body, Page
 from sayso.server.api.openapi import documented, publish
+from sayso.server.api.parameters import Asking, Paged
 from sayso.server.responses import json_response
 from sayso.store.questions import Question, questions
 from sayso.tools.builtin.ask_user import QuestionResult

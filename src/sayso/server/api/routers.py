@@ -7,10 +7,13 @@ from types import ModuleType
 from typing import Any
 
 from fastapi import FastAPI
-from starlette.types import Receive, Scope, Send
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sayso import jsontext
-from sayso.config.settings import Settings
+from sayso.errors import RefusedError
+from sayso.server.api.exchange import Services
 from sayso.server.api.openapi import describe_api
 from sayso.server.auth.door import API_PREFIX
 
@@ -36,36 +39,41 @@ _BY_SETTING = {
 _ALL = tuple(dict.fromkeys((*_ALWAYS, *(name for names in _BY_SETTING.values() for name in names))))
 
 
-class ApiRoutes:
-    """Routes take long to load. Nearly all wait until somebody asks for one that is not there."""
+class ApiRoutes(FastAPI):
+    """The routes of a capability that is off take long to import, so they wait until somebody asks."""
 
-    def __init__(self, api: FastAPI, settings: Settings) -> None:
-        self._api = api
+    def __init__(self, services: Services) -> None:
+        super().__init__(redirect_slashes=False, openapi_url=None)
+        self.state.services, settings = services, services.agent.config.settings
         self._included: set[str] = set()
-        self._document: dict[str, Any] | None = None
-        self._not_found = api.router.default
-        api.router.default = self._look_further
+        self._not_found, self.router.default = self.router.default, self._look_further
         wanted = [name for key, names in _BY_SETTING.items() if getattr(settings, key) for name in names]
-        self._stages = [(*_ALWAYS, *wanted), _ALL]
-        # One route of runs stands before these, and would otherwise answer 405 for the rest on its path.
-        self._include(_modules(["runs"]))
+        self._include(_modules((*_ALWAYS, *wanted)))
 
-    async def document(self) -> dict[str, Any]:
-        self._document = self._document or await asyncio.to_thread(describe_all)
-        return self._document
+    def build_middleware_stack(self) -> ASGIApp:
+        """Errors are left to the app around this one."""
+        routed = AsyncExitStackMiddleware(self.router)
+
+        async def explaining(scope: Scope, receive: Receive, send: Send) -> None:
+            try:
+                await routed(scope, receive, send)
+            except RequestValidationError as error:
+                detail = "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors())
+                raise RefusedError("invalid", "invalid_request", detail) from None
+
+        return explaining
 
     async def _look_further(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not (self._stages and scope["path"].startswith(API_PREFIX)):
+        if len(self._included) == len(_ALL):
             return await self._not_found(scope, receive, send)
-        self._include(await asyncio.to_thread(_modules, stage := self._stages[0]))
-        self._stages = [one for one in self._stages if one is not stage]
-        return await self._api.router.app(scope, receive, send)
+        self._include(await asyncio.to_thread(_modules, _ALL))
+        return await self.router.app(scope, receive, send)
 
     def _include(self, modules: Iterable[ModuleType]) -> None:
         for module in modules:
             if module.__name__ not in self._included:
                 self._included.add(module.__name__)
-                self._api.include_router(module.router, prefix=API_PREFIX)
+                self.include_router(module.router, prefix=API_PREFIX)
 
 
 def _modules(names: Iterable[str]) -> list[ModuleType]:

@@ -1,122 +1,53 @@
 """Runs."""
 
-import asyncio
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Header, Query
-from msgspec import UNSET, UnsetType
 from sqlalchemy import Connection
-from starlette.requests import Request
 from starlette.responses import Response
 
-from sayso import jsontext
-from sayso.config.shipped import DEFAULT_MODE
 from sayso.engine import views
-from sayso.engine.durable import access, commands, family, queue_commands
-from sayso.engine.inline_files import stored_part
-from sayso.engine.stateless import wire
-from sayso.engine.stateless.history import user_part
-from sayso.engine.work import goals
-from sayso.errors import RefusedError, RunError
-from sayso.gate.caller import CHATTING, Caller
-from sayso.messages import File, Text, Usage, UserMessage
-from sayso.server.api import streams
-from sayso.server.api.delegation import OnBehalfOf, principal_of
-from sayso.server.api.exchange import Asking, Body, Exchange, Page, Paged
+from sayso.engine.durable import access, commands, queue_commands
+from sayso.gate.caller import CHATTING
+from sayso.server.api import starting, streams
+from sayso.server.api.exchange import Body, Exchange, Page
 from sayso.server.api.openapi import documented, publish
 from sayso.server.api.outside_view import run_for
+from sayso.server.api.parameters import After, Asking, Paged
+from sayso.server.api.starting import (
+    MAX_KEY_CHARS,
+    Guidance,
+    NewRun,
+    message_of,
+    models_for,
+    stream_of,
+    tree_of,
+)
 from sayso.server.responses import json_response
-from sayso.store.runs import RunRow, RunStatus, Setup, runs
+from sayso.store.runs import RunRow, RunStatus, runs
 from sayso.tools.builtin.background import BackgroundStarted, BackgroundTasks
-from sayso.tools.builtin.set_goal import GoalResult, Iterations, Objective
+from sayso.tools.builtin.set_goal import GoalResult
 from sayso.tools.builtin.subagent import SubagentResult
 from sayso.tools.builtin.tasks import TasksResult
 
 router = APIRouter(prefix="/runs", tags=["runs"])
 publish(SubagentResult, BackgroundStarted, BackgroundTasks, TasksResult, GoalResult)
-MAX_FILES_PER_MESSAGE = 10
-_MAX_KEY_CHARS = 255
-After = Annotated[int | None, Query(ge=0, lt=2**62, description="Like the Last-Event-ID header, which wins.")]
-
-
-class Guidance(Body):
-    input: str | list[wire.Text | wire.Image | wire.File]
-    file_ids: Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_FILES_PER_MESSAGE)] = ()
 
 
 class Rewording(Body):
     input: Annotated[str, msgspec.Meta(min_length=1)]
 
 
-class NewGoal(Body):
-    objective: Objective
-    max_iterations: Iterations | None = None
-
-
-class NewRun(Guidance):
-    thread_id: str | None = None
-    model: str | None = None
-    context: dict[str, Any] = {}  # noqa: RUF012  msgspec copies an empty default.
-    mode: str | UnsetType = UNSET
-    goal: NewGoal | UnsetType = UNSET
-    web: bool | UnsetType = UNSET
-    timezone: Annotated[str, msgspec.Meta(max_length=100)] | UnsetType = UNSET
-    """The sender's, for schedules that the agent makes."""
-    on_behalf_of: OnBehalfOf | UnsetType = UNSET
-
-
+# For the OpenAPI document. Requests take the short way, through `starting.respond`.
 @router.post("", **documented(views.Run, body=NewRun, status=201, streams=True))
 async def start_run(
     exchange: Asking,
-    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=_MAX_KEY_CHARS)] = None,
+    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=MAX_KEY_CHARS)] = None,
 ) -> Response:
     """Start a run, on a new thread unless one is named. With `Accept: text/event-stream`, also stream it."""
-    exchange.require(*CHATTING, "service")
-    after = streams.resume_point(exchange, None)
-    body, agent = await exchange.body(NewRun), exchange.services.agent
-    caller = _speaker_of(exchange, body)
-    models, message = models_for(exchange, body.model), await _message_of(exchange, body)
-    try:
-        await agent.render_prompt(body.context)
-    except RunError as error:
-        raise RefusedError("invalid", error.code, str(error)) from None
-    digest = None
-    if idempotency_key:
-        digest = await asyncio.to_thread(lambda: jsontext.fingerprint(jsontext.loads(jsontext.encode(body))))
-    request = commands.Start(
-        message,
-        body.thread_id,
-        models,
-        body.context,
-        idempotency_key,
-        digest,
-        setup=_setup_of(exchange, body),
-    )
-    row = await exchange.services.supervisor.start(partial(commands.start, caller=caller, request=request))
-    if "text/event-stream" in exchange.request.headers.get("accept", ""):
-        return _stream(
-            exchange,
-            caller,
-            row,
-            after if idempotency_key else 0,
-            await _tree(exchange, row.id) if idempotency_key else [row.id],
-        )
-    # A repeat gets the very answer that the first request got.
-    as_created = msgspec.structs.replace(row, status="queued", ending=None, usage=Usage(), finished_at=None)
-    response = json_response(run_for(exchange.caller, as_created), 201)
-    response.headers["Location"] = f"{exchange.request.url.path}/{row.id}"
-    return response
-
-
-async def start_run_directly(request: Request) -> Response:
-    """The same route without FastAPI's injection, which would stand before every first token."""
-    key = request.headers.get("idempotency-key")
-    if key is not None and not 0 < len(key) <= _MAX_KEY_CHARS:
-        message = f"Idempotency-Key must have 1 to {_MAX_KEY_CHARS} characters."
-        raise RefusedError("invalid", "invalid_request", message)
-    return await start_run(Exchange(request), key)
+    return await starting.start(exchange, idempotency_key)
 
 
 @router.get("", **documented(Page[views.Run]))
@@ -158,12 +89,12 @@ async def stream_run(exchange: Asking, run_id: str, after: After = None) -> Resp
 
     row, last_seq = await exchange.read(find)
     # An id from the future would make the stream skip the run's end, and stay open for ever.
-    return _stream(
+    return stream_of(
         exchange,
         exchange.caller,
         row,
         min(streams.resume_point(exchange, after), last_seq),
-        await _tree(exchange, run_id),
+        await tree_of(exchange, run_id),
     )
 
 
@@ -180,7 +111,7 @@ async def cancel_run(exchange: Asking, run_id: str) -> Response:
 async def steer_run(exchange: Asking, run_id: str) -> Response:
     """Add guidance before the next model call, and revoke open approvals. Past its end, start a new run."""
     await _find(exchange, run_id, to_change=True)
-    message = await _message_of(exchange, await exchange.body(Guidance))
+    message = await message_of(exchange, await exchange.body(Guidance))
     row = await exchange.transact(
         partial(commands.steer, caller=exchange.caller, run_id=run_id, message=message)
     )
@@ -218,91 +149,7 @@ async def withdraw_run(exchange: Asking, run_id: str) -> Response:
     return json_response(run_for(exchange.caller, await exchange.transact(withdraw)))
 
 
-def models_for(exchange: Exchange, chosen: str | None) -> list[str]:
-    """Those that a run may use."""
-    agent = exchange.services.agent
-    if agent.config.settings.is_gateway_only:
-        raise RefusedError("conflict", "no_model", "This server is only a gateway: its file has no model.")
-    if chosen is not None and chosen not in agent.model_names:
-        raise RefusedError("invalid", "unknown_model", f"The models are {', '.join(agent.model_names)}.")
-    return agent.model_names if chosen is None else [chosen]
-
-
-def check_mode(exchange: Exchange, mode: str) -> None:
-    # A file without modes behaves like one that has only the default.
-    if mode not in (modes := exchange.services.agent.config.settings.all_modes or [DEFAULT_MODE]):
-        raise RefusedError("invalid", "unknown_mode", f"The modes are {', '.join(modes)}.")
-
-
-def iterations_for(exchange: Exchange, goal: NewGoal) -> int:
-    exchange.require_capability("goals")
-    settings = exchange.services.agent.config.settings.goals
-    assert settings is not None
-    return goal.max_iterations or settings.max_iterations
-
-
-def _speaker_of(exchange: Exchange, body: NewRun) -> Caller:
-    chooses = (body.context, body.model, body.mode, body.goal, body.web)
-    if any(chooses) and not exchange.caller.has("user", "service"):
-        message = "A customer cannot set context, model, mode, goal or web. A service can, with onBehalfOf."
-        raise RefusedError("forbidden", "missing_role", message)
-    caller = exchange.caller if body.on_behalf_of is UNSET else principal_of(exchange, body.on_behalf_of)
-    if not caller.has(*CHATTING):
-        message = "A run needs the role user or customer. A service names the person in onBehalfOf."
-        raise RefusedError("forbidden", "missing_role", message)
-    return caller
-
-
-def _setup_of(exchange: Exchange, body: NewRun) -> Setup | None:
-    mode, goal = None, None
-    if body.mode is not UNSET:
-        check_mode(exchange, mode := body.mode)
-    if body.goal is not UNSET:
-        goal = goals.fresh(body.goal.objective, iterations_for(exchange, body.goal))
-    if web := body.web is True:
-        exchange.require_capability("browser")
-    setup = Setup(mode, goal, web)
-    if exchange.services.agent.capabilities.schedules:
-        return msgspec.structs.replace(
-            setup, timezone=body.timezone or None, by_token=exchange.caller.has_token
-        )
-    return None if setup == Setup() else setup
-
-
-async def _tree(exchange: Exchange, run_id: str) -> list[str]:
-    return await exchange.read(partial(family.ids_of_tree, run_id=run_id))
-
-
 async def _find(exchange: Exchange, run_id: str, *, to_change: bool = False) -> RunRow:
     return await exchange.read(
         partial(access.run_for, caller=exchange.caller, run_id=run_id, to_change=to_change)
     )
-
-
-def _stream(exchange: Exchange, watcher: Caller, row: RunRow, after: int, tree: list[str]) -> Response:
-    produce = streams.run_events(exchange.services.agent.feed, watcher, row, after, tree)
-    return streams.StreamResponse(exchange, [produce], partial(access.run_for, run_id=row.id))
-
-
-async def _message_of(exchange: Exchange, body: Guidance) -> UserMessage:
-    if not (body.input or body.file_ids):
-        raise RefusedError("invalid", "invalid_request", "input is empty. Give it text, or message parts.")
-    uploads = await exchange.read(partial(_uploads, exchange, body.file_ids)) if body.file_ids else []
-    if isinstance(parts := body.input, str):
-        return UserMessage((Text(parts), *uploads) if parts else tuple(uploads))
-    try:
-        given = await asyncio.to_thread(lambda: [*map(user_part, parts)])
-    except RunError as error:
-        raise RefusedError("invalid", "invalid_request", str(error)) from None
-    if len(uploads) + sum(isinstance(part, File) for part in given) > MAX_FILES_PER_MESSAGE:
-        raise RefusedError("invalid", "invalid_request", f"A message takes {MAX_FILES_PER_MESSAGE} files.")
-    agent = exchange.services.agent
-    limit = agent.config.settings.files.max_bytes
-    return UserMessage(
-        (*[await stored_part(agent.store, exchange.caller, one, limit) for one in given], *uploads)
-    )
-
-
-def _uploads(exchange: Exchange, file_ids: tuple[str, ...], connection: Connection) -> list[File]:
-    stored = (access.file_for(connection, exchange.caller, file_id) for file_id in file_ids)
-    return [File(one.media_type, filename=one.filename, stored_id=one.id, size=one.size) for one in stored]

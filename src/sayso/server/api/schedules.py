@@ -12,8 +12,9 @@ from sayso.config.schedule_settings import Target
 from sayso.engine.schedules.views import Schedule, ScheduleFire, ScheduleTimes
 from sayso.errors import RefusedError, RunError
 from sayso.schedule_states import ScheduleStatus
-from sayso.server.api.exchange import Asking, Body, Exchange, Page, Paged
+from sayso.server.api.exchange import Body, Exchange, Page
 from sayso.server.api.openapi import documented, publish
+from sayso.server.api.parameters import Asking, Paged
 from sayso.server.responses import json_response
 from sayso.store.schedules import schedules
 from sayso.tools.builtin.schedules import Prompt, ScheduleName, SchedulesResult, Timing

@@ -11,8 +11,9 @@ from sayso.engine import views
 from sayso.engine.durable import access
 from sayso.engine.search.matches import MessageMatch
 from sayso.errors import RefusedError
-from sayso.server.api.exchange import Asking, Page, Paged, Paging
+from sayso.server.api.exchange import Page, Paging
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking, Paged
 from sayso.server.responses import json_response
 
 router = APIRouter(prefix="/threads", tags=["search"])

@@ -7,8 +7,9 @@ from starlette.responses import Response
 
 from sayso.engine.views import View
 from sayso.errors import not_found
-from sayso.server.api.exchange import Asking, Page
+from sayso.server.api.exchange import Page
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking
 from sayso.server.responses import json_response
 from sayso.store.activity import SYSTEM_TENANT
 from sayso.telemetry.redaction import redact

@@ -10,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from sayso.errors import SaysoError, not_found
-from sayso.server.api.exchange import Asking, Services
+from sayso.server.api.exchange import Services
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking
 from sayso.server.auth import cookies
 from sayso.server.auth.door import API_PREFIX, SESSION_KEY
 from sayso.server.responses import json_response

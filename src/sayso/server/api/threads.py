@@ -14,10 +14,11 @@ from sayso.engine.homes.home import ElsewhereError
 from sayso.errors import RefusedError
 from sayso.gate.caller import CHATTING
 from sayso.server.api import streams
-from sayso.server.api.exchange import Asking, Body, Exchange, Page, Paged, Paging
+from sayso.server.api.exchange import Body, Exchange, Page, Paging
 from sayso.server.api.homing import go_to_processes
 from sayso.server.api.openapi import documented
-from sayso.server.api.runs import After, check_mode, models_for
+from sayso.server.api.parameters import After, Asking, Paged
+from sayso.server.api.starting import check_mode, models_for
 from sayso.server.responses import json_response
 from sayso.store.runs import Thread, threads
 

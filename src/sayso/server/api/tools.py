@@ -14,8 +14,9 @@ from sayso.gate.decisions import MAX_EDIT_BYTES
 from sayso.gate.examining import Examined
 from sayso.gate.policy import Action
 from sayso.gate.vetting import definition_of, version_id
-from sayso.server.api.exchange import Asking, Body, Exchange, Page
+from sayso.server.api.exchange import Body, Exchange, Page
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking
 from sayso.server.api.verdicts import Rule, Trial, Verdict, rule_of, verdict_on
 from sayso.server.responses import json_response
 from sayso.store.activity import SYSTEM_TENANT

@@ -12,9 +12,10 @@ from starlette.responses import Response
 from sayso.engine.slots import BusyError, Slots
 from sayso.engine.views import View
 from sayso.errors import RefusedError
-from sayso.server.api.exchange import Asking, Body, Exchange
+from sayso.server.api.exchange import Body, Exchange
 from sayso.server.api.files import INERT
 from sayso.server.api.openapi import documented
+from sayso.server.api.parameters import Asking
 from sayso.server.body import BodyTooLargeError, read_body
 from sayso.server.problems import problem
 from sayso.server.responses import json_response

@@ -15,9 +15,10 @@ from sayso.engine.durable import access
 from sayso.engine.workspace import browsing
 from sayso.errors import RefusedError
 from sayso.gate.ticket import site_of
-from sayso.server.api.exchange import Asking, Exchange
+from sayso.server.api.exchange import Exchange
 from sayso.server.api.files import INERT
 from sayso.server.api.openapi import documented, publish
+from sayso.server.api.parameters import Asking
 from sayso.server.responses import json_response
 from sayso.tools.base import Site, ToolError
 from sayso.tools.builtin.workspace.confinement import Confined
