@@ -11,7 +11,7 @@ secret = "$$("$(BIN)/python" -c 'import secrets; print(secrets.token_hex(24))')"
 serve_beside = set -a && . ./.env && { "$(BIN)/python" $(1) & trap "kill $$! 2>/dev/null" EXIT; trap : INT TERM; \
 	LOG_LEVEL=$${LOG_LEVEL:-warn} "$(BIN)/sayso" serve --open; }
 
-.PHONY: run coder researcher support-desk on-call chat test test-sqlite test-postgres lint lint-python lint-console console screenshot bench bench-lock lock
+.PHONY: run coder researcher support-desk on-call chat test test-sqlite test-postgres lint lint-python lint-console console screenshot bench bench-scale bench-lock lock
 
 run: .venv/.installed
 	@cd examples/refund-desk && LOG_LEVEL=$${LOG_LEVEL:-warn} exec "$(BIN)/sayso" serve --open
@@ -64,6 +64,9 @@ screenshot: .venv/.installed
 	"$(BIN)/python" -m docs.screenshot
 
 BENCH_ENVIRONMENTS := $(addprefix benchmarks/,peers/pydantic-ai peers/langgraph peers/agno plot)
+
+bench-scale: .venv/.installed
+	"$(BIN)/python" -m benchmarks.scale $(ARGS)
 
 bench: .venv/.installed benchmarks/peers/ai-sdk/node_modules/.installed $(BENCH_ENVIRONMENTS:=/.venv/.installed)
 	"$(BIN)/python" -m benchmarks $(ARGS)

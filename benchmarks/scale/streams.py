@@ -107,7 +107,7 @@ async def _failure_of(client: Client, surface: str, transcript: Transcript) -> s
 
 
 def _allow_open_files(needed: int) -> str:
-    """The server inherits the limit."""
+    """The clients and the model need as many as the server, which raises its own limit."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft == resource.RLIM_INFINITY or soft >= needed:
         return f"The limit on open files was high enough as it was: {soft:,}"

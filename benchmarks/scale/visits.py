@@ -44,7 +44,8 @@ async def _deny(surface: str, client: Client, tag: str) -> None:
 
 
 async def _converse(client: Client, tag: str) -> None:
-    first = await run_through(client, DURABLE, Script(tag))
+    """Long enough for the server to keep its place in the thread."""
+    first = await run_through(client, DURABLE, Script(tag, tool_steps=7))
     await run_through(client, DURABLE, Script(f"{tag}-again", tool_steps=1), threadId=first.final["threadId"])
 
 

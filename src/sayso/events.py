@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Protocol
 
-from sayso.messages import Progress, Reply, ToolCall, ToolResult, Usage, UserMessage, Value
+from sayso.messages import Message, Progress, Reply, ToolCall, ToolResult, Usage, UserMessage, Value
 
 ModelCause = Literal["user", "mode", "fallback"]
 ModeCause = Literal["user", "plan", "rewind"]
@@ -215,6 +215,17 @@ class CompactionStarted(Value, frozen=True, tag="compaction_start"):
     before: ContextSize
 
 
+class Remainder(Value, frozen=True):
+    """What a conversation still holds beside a summary, so that no earlier event has to be read."""
+
+    messages: tuple[Message, ...]
+    request: UserMessage | None
+    request_at: int | None
+    """The place of the message that the request begins with, if that is among them."""
+    replaced: int
+    has_uploads: bool
+
+
 class CompactionFinished(Value, frozen=True, tag="compaction_finished"):
     before: ContextSize
     after: ContextSize
@@ -223,6 +234,7 @@ class CompactionFinished(Value, frozen=True, tag="compaction_finished"):
     """Stands in for the first `dropped_count` messages."""
     by_notes: bool = False
     """Its first part holds notes as they were then. A run that has them as they are now uses those."""
+    remainder: Remainder | None = None
 
 
 class MemoryUpdated(Value, frozen=True, tag="memory_updated"):

@@ -141,7 +141,8 @@ async def _compact(run: Run, cut: int) -> bool:
         parts += [Text("[CURRENT REQUEST]"), *request.parts]
     summary = UserMessage(tuple(parts))
     after = _size(run, [_text_of(summary), *texts[cut:]])
-    await run.journal.append(CompactionFinished(before, after, cut, summary, by_notes=bool(notes)))
+    remainder = run.state.remainder_after(cut)
+    await run.journal.append(CompactionFinished(before, after, cut, summary, bool(notes), remainder))
     await run.role.framing.refresh(run)
     return True
 

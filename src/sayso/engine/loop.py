@@ -72,7 +72,8 @@ async def _ask_model(run: Run, tools: Toolset) -> None:
             may_call_tools=not is_last_step(run, state.steps + 1),
             output_schema=output.document if output else None,
             is_step=True,
-            memo=run.memo,
+            # It would hold the files for as long as the run lasts.
+            memo=None if state.has_uploads else run.memo,
         )
         reply = await run.model.reply(request, run.origin.audience)
         estimate = compaction.estimate_prompt(run, offer)

@@ -90,6 +90,15 @@ class RunState:
         """How many of the conversation's messages that many at the start of `messages` amount to."""
         return held + max(self.replaced - 1, 0)
 
+    def remainder_after(self, dropped: int) -> events.Remainder:
+        kept = tuple(self.messages[dropped:])
+        first = self.request.parts[0] if self.request and self.request.parts else None
+        users = ((at, one) for at, one in enumerate(kept) if isinstance(one, UserMessage) and one.parts)
+        request_at = next((at for at, one in users if one.parts[0] is first), None)
+        return events.Remainder(
+            kept, self.request, request_at, self.count_of_first(dropped), self.has_uploads
+        )
+
     def apply(self, fact: events.Fact) -> None:
         match fact:
             case events.RunStarted():
@@ -124,9 +133,10 @@ class RunState:
             case events.RunFailed(_, _, details) if self.steps == 0 and _blames_the_request(details or {}):
                 self._leave_out_latest_files()
             case events.CompactionFinished():
-                self.replaced = self.count_of_first(fact.dropped_count)
-                self.replaced_by_notes = fact.by_notes
-                self.messages[: fact.dropped_count] = [fact.summary]
+                left = fact.remainder or self.remainder_after(fact.dropped_count)
+                self.messages, self.request = [fact.summary, *left.messages], _request_in(left)
+                self.replaced, self.replaced_by_notes = left.replaced, fact.by_notes
+                self.has_uploads = left.has_uploads
                 self.estimated_tokens = estimate_tokens(self.messages)
                 self.measurement = None
                 self.compacted_at_step = self.steps
@@ -182,6 +192,17 @@ class RunState:
             self._add(ToolMessage(tuple(answers)))
             self._step_calls = {}
             self.reply = None
+
+
+def _request_in(left: events.Remainder) -> UserMessage | None:
+    """It is told from a later message of the same text by sharing its first part, which storing undoes."""
+    if (
+        left.request
+        and left.request_at is not None
+        and isinstance(start := left.messages[left.request_at], UserMessage)
+    ):
+        return UserMessage((start.parts[0], *left.request.parts[1:]))
+    return left.request
 
 
 def _blames_the_request(details: dict[str, Any]) -> bool:

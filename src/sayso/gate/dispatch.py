@@ -46,6 +46,10 @@ class _Contender:
         self.mode = REPEATED
 
 
+def _no_sequel(_: ToolResult) -> Sequence[Fact]:
+    return ()
+
+
 class Dispatcher:
     def __init__(self, store: Store, executor: Executor) -> None:
         self._store = store
@@ -96,10 +100,9 @@ class Dispatcher:
                 result, violation = await self._executor.run(
                     origin, call, outcome, principal, contender.note_repeat
                 )
-                facts = (
-                    sequel(result) if sequel and origin.is_durable and result.code != OUTCOME_UNKNOWN else ()
-                )
-                await self._commit_result(origin, outcome, record, facts)
+                if sequel is None or not origin.is_durable or result.code == OUTCOME_UNKNOWN:
+                    sequel = _no_sequel
+                await self._commit_result(origin, outcome, record, partial(sequel, result))
                 return result
         except SuspendedError as suspension:
             return Held(suspension.reason)
@@ -166,7 +169,11 @@ class Dispatcher:
         return intent
 
     async def _commit_result(
-        self, origin: Origin, order: Order, record: Callable[[Transaction], None], facts: Sequence[Fact]
+        self,
+        origin: Origin,
+        order: Order,
+        record: Callable[[Transaction], None],
+        sequel: Callable[[], Sequence[Fact]],
     ) -> None:
         """A durable run holds on to the result until the store takes it, as nobody is waiting on a socket."""
 
@@ -176,12 +183,16 @@ class Dispatcher:
             return before is not None and before.finished_at is not None
 
         try:
-            await origin.journal.append_after(record, facts)
+            await origin.journal.append_after(record, facts := sequel())
             return
         except StoreUnavailableError as error:
             if not origin.is_durable:
                 name = order.tool.spec.name
                 raise StoreUnavailableError(f"{name} was called, but its result is lost: {error}") from None
+        except Exception:
+            # Whatever is wrong with the facts, the outcome is known.
+            await self._store.transact(record)
+            raise
         had_landed = None
         while had_landed is None:
             await asyncio.sleep(_RETRY_SECONDS)

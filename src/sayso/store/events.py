@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, Row, bindparam, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select, update
 
 from sayso import jsontext
 from sayso.events import ONGOING, BackgroundUpdated, Fact, RunCompleted, RunFailed, Standing, TasksUpdated
@@ -105,9 +105,21 @@ def backwards(connection: Connection, thread_id: str, before: int) -> Iterator[t
         before -= _BACKWARDS_AT_ONCE
 
 
+def _is_of(kind: type[msgspec.Struct]) -> ColumnElement[bool]:
+    return events.c.fact.startswith(f'{{"type":"{kind.__struct_config__.tag}"', autoescape=True)
+
+
+def last_in(
+    connection: Connection, thread_id: str, kind: type[Kind], after: int, until: int
+) -> StoredEvent | None:
+    """Of the thread itself, not of a child run."""
+    wanted = (events.c.seq > after, events.c.seq <= until, events.c.parent_run_id.is_(None), _is_of(kind))
+    query = _OF_THREAD.where(*wanted).order_by(events.c.seq.desc()).limit(1)
+    return next(map(_event, connection.execute(query, {"thread_id": thread_id}).all()), None)
+
+
 def of_kind(connection: Connection, thread_id: str, kind: type[Kind]) -> Iterator[tuple[StoredEvent, Kind]]:
-    is_of_kind = events.c.fact.startswith(f'{{"type":"{kind.__struct_config__.tag}"', autoescape=True)
-    query = _OF_THREAD.where(is_of_kind).order_by(events.c.seq)
+    query = _OF_THREAD.where(_is_of(kind)).order_by(events.c.seq)
     for row in connection.execute(query, {"thread_id": thread_id}):
         if isinstance((event := _event(row)).fact, kind):
             yield event, event.fact
@@ -115,12 +127,8 @@ def of_kind(connection: Connection, thread_id: str, kind: type[Kind]) -> Iterato
 
 def latest(connection: Connection, thread_id: str, kind: type[Kind], until: int) -> Kind | None:
     """Of the thread itself, not of a child run."""
-    found = [
-        fact
-        for event, fact in of_kind(connection, thread_id, kind)
-        if event.seq <= until and not event.parent_run_id
-    ]
-    return found[-1] if found else None
+    event = last_in(connection, thread_id, kind, 0, until)
+    return event.fact if event and isinstance(event.fact, kind) else None
 
 
 def page_after(connection: Connection, thread_id: str, after: int) -> list[StoredEvent]:

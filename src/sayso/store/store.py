@@ -28,6 +28,8 @@ class Transaction(News):
     connection: Connection
     noteworthy: list[Approval | Intent | RunRow] = field(default_factory=list)
     """New approvals, calls whose outcome became unknown, and runs that failed."""
+    begun: set[str] = field(default_factory=set)
+    """Woken runs that it has also acquired, which therefore need no placing."""
     _written: int = 0
 
     @property

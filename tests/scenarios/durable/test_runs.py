@@ -23,6 +23,7 @@ from tests.support.model import (
     text,
 )
 from tests.support.pictures import picture
+from tests.support.server import gated
 from tests.support.waiting import eventually
 
 
@@ -356,6 +357,28 @@ async def test_compaction_carries_over_into_the_threads_next_run(start, model):
 
     assert spoken(model) == ["[COMPACTED CONTEXT]\nGist.", "Second", "Two.", "Third"]
     assert [event["purpose"] for event in await second.events("usage_updated")] == ["summary", "agent"]
+
+
+async def test_a_compacted_thread_is_read_from_the_run_that_compacted_it(start, model, shop):
+    compaction = {"triggerTokens": 100, "keepRecentMessages": 2}
+    sayso = await start(mcpTools=[shop.config()], safety={**gated("refund"), "compaction": compaction})
+    model.script(*[says("Short.")] * 7, says("Long.", tokens=(101, 1)), completes("Gist."))
+    await (run := await sayso.admin.start("Old")).finished()
+    for _ in range(7):
+        await (await run.follow_up("Old")).finished()
+    model.script(calls(call("refund", order=7)), says("Refunded."))
+    held = await (run := await run.follow_up("Refund")).approval()
+
+    sayso.query("UPDATE events SET fact = 'unreadable' WHERE seq <= 30")
+    await sayso.kill_and_restart()
+    await sayso.admin.approve(held)
+
+    assert ((await run.finished())["output"], shop.refunds) == ("Refunded.", [7])
+    assert [one["content"] for one in model.last_messages[1:4]] == [
+        "[COMPACTED CONTEXT]\nGist.",
+        "Long.",
+        "Refund",
+    ]
 
 
 async def test_the_model_the_context_and_a_structured_answer(start, model):

@@ -187,3 +187,15 @@ async def test_replicas_count_requests_together(start_replicas):
 
     assert Counter(answer.status for answer in answers) == {200: 6, 429: 6}
     assert {answer.headers.get("Retry-After") for answer in answers} <= {None, *map(str, range(1, 11))}
+
+
+async def test_a_burst_of_runs_is_shared_out_and_none_seems_to_have_been_cut_off(replicas, model):
+    go_on = asyncio.Event()
+    model.default = Stream([go_on, *says("Hi").pieces])
+    runs = await asyncio.gather(*(replicas[0].admin.start() for _ in range(80)))
+    await eventually(lambda: len(model.requests) == len(runs))
+    owners = replicas[0].query("SELECT DISTINCT owner FROM runs WHERE status = 'running'")
+    go_on.set()
+
+    assert len(owners) > 1
+    assert [one for run in runs for one in await run.events("run_resumed")] == []

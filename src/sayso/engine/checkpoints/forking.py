@@ -144,6 +144,8 @@ def _copy_of(connection: Connection, source: Thread, until: int, fork: Thread) -
             fact = structs.replace(fact, checkpoint_id=row.id)
         elif isinstance(fact, events.ToolFinished):
             fact = structs.replace(fact, result=_with_own_child(fact.result, copy))
+        elif isinstance(fact, events.CompactionFinished):
+            fact = structs.replace(fact, remainder=None)
         copy.events.append(structs.replace(event, fact=fact))
     return copy
 

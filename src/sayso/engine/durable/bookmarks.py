@@ -3,12 +3,13 @@
 import threading
 from dataclasses import dataclass
 
+from sayso import jsontext
 from sayso.engine.state import RunState
 
-_MAX_THREADS = 1000
-_MAX_TOKENS = 2_000_000
-_TOKENS_FOR_A_MESSAGE = 100
-"""What its objects take beside its text."""
+_MAX_THREADS = 256
+_MAX_BYTES = 8 * 1024 * 1024
+_BYTES_FOR_A_MESSAGE = 400
+"""What its objects take beside its content."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,10 +17,7 @@ class Bookmark:
     seq: int
     state: RunState
     """Of the thread's root runs, up to and with that event."""
-
-    @property
-    def tokens(self) -> int:
-        return self.state.estimated_tokens + _TOKENS_FOR_A_MESSAGE * len(self.state.messages)
+    size: int
 
 
 class Bookmarks:
@@ -27,19 +25,22 @@ class Bookmarks:
 
     def __init__(self) -> None:
         self._by_thread: dict[str, Bookmark] = {}
-        self._tokens = 0
+        self._size = 0
         self._lock = threading.RLock()
 
     def take(self, thread_id: str) -> Bookmark | None:
         with self._lock:
             if found := self._by_thread.pop(thread_id, None):
-                self._tokens -= found.tokens
+                self._size -= found.size
             return found
 
-    def leave(self, thread_id: str, bookmark: Bookmark) -> None:
+    def leave(self, thread_id: str, seq: int, state: RunState) -> None:
+        size = len(jsontext.encode(state.messages)) + _BYTES_FOR_A_MESSAGE * len(state.messages)
+        if size > _MAX_BYTES // 4:
+            return
         with self._lock:
             self.take(thread_id)
-            self._by_thread[thread_id] = bookmark
-            self._tokens += bookmark.tokens
-            while len(self._by_thread) > _MAX_THREADS or self._tokens > _MAX_TOKENS:
+            self._by_thread[thread_id] = Bookmark(seq, state.copy(), size)
+            self._size += size
+            while len(self._by_thread) > _MAX_THREADS or self._size > _MAX_BYTES:
                 self.take(next(iter(self._by_thread)))

@@ -6,7 +6,7 @@ from itertools import islice
 from sqlalchemy import Connection
 
 from sayso import events
-from sayso.engine.durable.bookmarks import Bookmark, Bookmarks
+from sayso.engine.durable.bookmarks import Bookmarks
 from sayso.engine.state import RunState
 from sayso.store import events as journal
 from sayso.store.events import StoredEvent
@@ -40,14 +40,24 @@ def _events_in(connection: Connection, thread_id: str, span: Span) -> Iterator[S
 
 
 def latest_state(connection: Connection, thread: Thread, bookmarks: Bookmarks) -> RunState:
-    """Of the thread's root runs, from its bookmark on unless a rewind has come since."""
+    """Of the thread's root runs, without reading again what its bookmark or a summary stands for."""
     mark, rewound_at = bookmarks.take(thread.id), thread.standing.get(_REWOUND, 0)
     if mark and rewound_at <= mark.seq <= thread.last_seq:
         state = _folded(mark.state, _events_in(connection, thread.id, (mark.seq, thread.last_seq)))
     else:
-        state = _folded(RunState(), living_events(connection, thread, thread.last_seq))
-    bookmarks.leave(thread.id, Bookmark(thread.last_seq, state.copy()))
+        state = _folded(RunState(), _since_compaction(connection, thread, rewound_at))
+    bookmarks.leave(thread.id, thread.last_seq, state)
     return state
+
+
+def _since_compaction(connection: Connection, thread: Thread, rewound_at: int) -> Iterator[StoredEvent]:
+    """From the start of the run that last compacted the thread, or all that are living."""
+    event = journal.last_in(connection, thread.id, events.CompactionFinished, rewound_at, thread.last_seq)
+    if event and isinstance(event.fact, events.CompactionFinished) and event.fact.remainder:
+        start = journal.last_in(connection, thread.id, events.RunStarted, rewound_at, event.seq)
+        if start and start.run_id == event.run_id:
+            return _events_in(connection, thread.id, (start.seq - 1, thread.last_seq))
+    return living_events(connection, thread, thread.last_seq)
 
 
 def _folded(state: RunState, stored: Iterator[StoredEvent]) -> RunState:

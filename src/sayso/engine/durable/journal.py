@@ -43,8 +43,8 @@ class ThreadJournal:
         """In the state, and not yet on their way to the store."""
         self._carrier: asyncio.Future[Any] | None = None
         """The commit of such facts. Nothing may be written after them unless it succeeds."""
-        self._doubt: StoreUnavailableError | None = None
-        """That commit failed, and only a new reading of the journal can tell whether it landed."""
+        self._fault: BaseException | None = None
+        """That commit failed, so the state may hold what the journal does not."""
         self.fence = row.fence
         self.state = state
         self.bearings = bearings
@@ -64,6 +64,11 @@ class ThreadJournal:
                 else:
                     transaction.append(self._ref, fact)
 
+        # A failure is worked out from the journal alone. If the store failed, the run is read again instead.
+        if isinstance(facts[-1], events.RunFailed) and not isinstance(
+            self._fault, StoreUnavailableError | None
+        ):
+            self._fault, self._ahead = None, []
         await self.transact(add)
 
     async def append_ahead(self, *facts: events.Fact) -> None:
@@ -75,7 +80,7 @@ class ThreadJournal:
             self.state.apply(fact)
 
     async def append_after(self, record: Callable[[Transaction], None], facts: Sequence[events.Fact]) -> None:
-        is_in_order = not (self._ahead or self._carrier or self._doubt)
+        is_in_order = not (self._ahead or self._carrier or self._fault)
 
         def add(transaction: Transaction) -> None:
             record(transaction)
@@ -111,15 +116,15 @@ class ThreadJournal:
     async def transact(self, work: Callable[[Transaction], T]) -> T:
         while self._carrier:
             await asyncio.wait([self._carrier])
-        if self._doubt:
-            raise self._doubt
+        if self._fault:
+            raise self._fault
         commit = self._commit(work)
         if (done := await (asyncio.shield(commit) if self._carrier else commit)) is None:
             raise LeaseLostError
         return done[0]
 
     def _send_ahead(self) -> None:
-        if self._ahead and not (self._carrier or self._doubt):
+        if self._ahead and not (self._carrier or self._fault):
             self._commit(lambda _: None)
 
     def _commit(self, work: Callable[[Transaction], T]) -> asyncio.Future[tuple[T] | None]:
@@ -139,15 +144,15 @@ class ThreadJournal:
         commit = self._store.transact(fenced, partial(self._fold, known=len(ahead)))
         if ahead:
             self._carrier = commit
-            commit.add_done_callback(partial(self._note_arrival, ahead))
+            commit.add_done_callback(self._note_arrival)
         return commit
 
-    def _note_arrival(self, ahead: list[events.Fact], commit: asyncio.Future[Any]) -> None:
+    def _note_arrival(self, commit: asyncio.Future[Any]) -> None:
         self._carrier = None
-        if isinstance(error := commit.exception(), StoreUnavailableError):
-            self._doubt = error
-        elif error:
-            self._ahead[:0] = ahead
+        if error := commit.exception():
+            self._fault, self._ahead = error, []
+        elif self._ahead:
+            asyncio.get_running_loop().call_soon(self._send_ahead)
 
     def _own_lease(self, transaction: Transaction) -> Lease | None:
         lease = lease_of(transaction.connection, self._row.id)

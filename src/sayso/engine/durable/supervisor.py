@@ -63,6 +63,7 @@ class Supervisor:
         self._bookmarks = Bookmarks()
         self._may_have_missed_news = False
         self._is_draining = False
+        self._beginning = 0
         self._store.after_any_commit.append(self._hear)
         self._store.after_commit.append(self._place_woken)
         if self._store.bus:
@@ -96,25 +97,42 @@ class Supervisor:
                 if may_begin and created.id in transaction.woken
                 else None
             )
+            if row:
+                transaction.begun.add(row.id)
             head_start = row, assembly.read_if_short(transaction, row) if row else None
             return created
 
         def hand_to_owner(transaction: Transaction) -> None:
-            if (row := head_start[0]) and (owner := self._owners.get(row.id)):
-                owner.head_start, held = head_start, ExitStack()
-                channel = held.enter_context(self._agent.feed.channel(row.thread_id))
-                channel.open_with([one for one in transaction.stored if one.thread_id == row.thread_id])
-                owner.task.add_done_callback(lambda _: held.close())
+            if (row := head_start[0]) is None:
+                return
+            if self._is_draining:
+                self._store.transact(
+                    partial(lifecycle.release, run_id=row.id, owner=self._presence.id)
+                ).cancel()
+                return
+            owner = self._owners.get(row.id) or self._new_owner(row.id)
+            owner.head_start, held = head_start, ExitStack()
+            channel = held.enter_context(self._agent.feed.channel(row.thread_id))
+            channel.open_with([one for one in transaction.stored if one.thread_id == row.thread_id])
+            owner.task.add_done_callback(lambda _: held.close())
 
-        return await self._store.transact(create_and_acquire, hand_to_owner)
+        # It counts from now on, so that a burst is still shared out, and stays within the bound.
+        self._beginning += may_begin
+        try:
+            return await self._store.transact(create_and_acquire, hand_to_owner)
+        finally:
+            self._beginning -= may_begin
 
     def take(self, run_id: str) -> None:
-        if run_id in self._owners or not self._has_room:
-            return
+        if run_id not in self._owners and self._has_room:
+            self._new_owner(run_id)
+
+    def _new_owner(self, run_id: str) -> _Owner:
         task = asyncio.create_task(self._own(run_id), context=Context())
-        self._owners[run_id] = _Owner(task)
+        owner = self._owners[run_id] = _Owner(task)
         self._presence.load = len(self._owners)
         task.add_done_callback(partial(self._release, run_id))
+        return owner
 
     async def drain(self, timeout: float) -> None:
         """Let running tools finish, and the model too if another replica can go on from there."""
@@ -189,7 +207,7 @@ class Supervisor:
 
     def _place_woken(self, transaction: Transaction) -> None:
         for run_id in transaction.woken:
-            if run_id not in transaction.aborted and run_id not in self._owners:
+            if not (run_id in transaction.aborted or run_id in transaction.begun or run_id in self._owners):
                 self._place(run_id)
 
     def _place(self, run_id: str) -> None:
@@ -200,11 +218,12 @@ class Supervisor:
 
     @property
     def _has_room(self) -> bool:
-        return not self._is_draining and len(self._owners) < MAX_LIVE_RUNS
+        return not self._is_draining and len(self._owners) + self._beginning < MAX_LIVE_RUNS
 
     @property
     def _is_far_busier(self) -> bool:
-        return any(len(self._owners) >= 2 * peer.load + _LOAD_WORTH_SHARING for peer in self._presence.peers)
+        load = len(self._owners) + self._beginning
+        return any(load >= 2 * peer.load + _LOAD_WORTH_SHARING for peer in self._presence.peers)
 
     def _release(self, run_id: str, _: asyncio.Task[None]) -> None:
         owner = self._owners.pop(run_id)

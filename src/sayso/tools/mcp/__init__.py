@@ -1,1 +1,1 @@
-"""The MCP client, on the official SDK."""
+"""The MCP client."""
