@@ -19,7 +19,8 @@ class Rows(Generic[Row]):
         self._row_type = row_type
         self._insert = Prepared(insert(table))
         self._by_id = Prepared(self.all.where(table.c.id == bindparam("id")))
-        self._update = Prepared(update(table).where(table.c.id == bindparam("row_id")))
+        self._update = Prepared(change := update(table).where(table.c.id == bindparam("row_id")))
+        self._update_and_read = Prepared(change.returning(table))
 
     def add(self, connection: Connection, row: Row) -> None:
         self._insert.run(connection, msgspec.structs.asdict(row))
@@ -56,6 +57,10 @@ class Rows(Generic[Row]):
 
     def set(self, connection: Connection, row_id: str, **changes: Any) -> None:
         self._update.run(connection, {"row_id": row_id, **changes})
+
+    def set_and_get(self, connection: Connection, row_id: str, **changes: Any) -> Row:
+        found = self.fetch(connection, self._update_and_read, row_id=row_id, **changes)
+        return next(found, None) or self.get(connection, row_id)
 
     def change(self, connection: Connection, row: Row, **changes: Any) -> Row:
         self.set(connection, row.id, **changes)  # type: ignore[attr-defined]

@@ -51,8 +51,8 @@ class Transaction(News):
 
     def change_thread(self, thread_id: str, **changes: Any) -> Thread:
         """For what a list of threads shows."""
-        threads.set(self.connection, thread_id, **changes)
-        self.thread_changes.append(("changed", thread := threads.get(self.connection, thread_id)))
+        thread = threads.set_and_get(self.connection, thread_id, **changes)
+        self.thread_changes.append(("changed", thread))
         return thread
 
     def wake(self, run: RunRef) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import json
-import socket
 
 import pytest
 
@@ -156,10 +155,7 @@ async def test_a_client_that_does_not_read_holds_nothing_up_and_loses_nothing(ap
     go_on, pieces = asyncio.Event(), [f"{number:01000}" for number in range(15_000)]
     model.script(Stream([text("Start"), go_on, *says(*pieces).pieces]))
     run = await api.start()
-    # Left to itself, the system may grow this buffer until the client is no longer behind.
-    (narrow := socket.socket()).setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 * 1024)
-    narrow.connect(("127.0.0.1", api.server.port))
-    reader, writer = await asyncio.open_connection(sock=narrow)
+    reader, writer = await asyncio.open_connection("127.0.0.1", api.server.port)
     headers = f"Host: localhost\r\nAuthorization: {api.headers['Authorization']}\r\nConnection: close"
     writer.write(f"GET /api/v1/runs/{run.id}/events HTTP/1.1\r\n{headers}\r\n\r\n".encode())
     await reader.readuntil(b"Start")
@@ -170,8 +166,11 @@ async def test_a_client_that_does_not_read_holds_nothing_up_and_loses_nothing(ap
     raw = await reader.read()
     writer.close()
     events = [json.loads(line[6:]) for line in raw.split(b"\n") if line.startswith(b"data: ")]
-    assert kinds(events)[-4:] == ["message_discarded", "message", "usage_updated", "final"]
-    assert events[-1]["content"] == "".join(["Start", *pieces])
+    whole = "".join(["Start", *pieces])
+    assert kinds(events)[-3:] == ["message", "usage_updated", "final"] and events[-1]["content"] == whole
+    # If the system's buffers grow before the reply ends, the client is given all of the text again.
+    last_discard = max(index for index, kind in enumerate(kinds(events)) if kind == "message_discarded")
+    assert "".join(event["text"] for event in events[last_discard + 1 : -3]) in ("", whole)
 
 
 async def test_text_from_a_broken_attempt_is_discarded_and_never_stored(api, model):

@@ -82,7 +82,11 @@ def read_if_short(transaction: Transaction, row: RunRow) -> Stored | None:
     if row.after_seq > _SHORT_JOURNAL:
         return None
     transaction.write_journals()
-    return read(transaction.connection, row)
+    if row.after_seq:
+        return read(transaction.connection, row)
+    thread = threads.get(transaction.connection, row.thread_id)
+    state = folding.folded(RunState(), (one for one in transaction.stored if one.thread_id == thread.id))
+    return Stored(thread, state, Bearings.of(transaction.connection, row, thread), OrderedDict())
 
 
 async def run_of(

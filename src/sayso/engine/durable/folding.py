@@ -43,9 +43,9 @@ def latest_state(connection: Connection, thread: Thread, bookmarks: Bookmarks) -
     """Of the thread's root runs, without reading again what its bookmark or a summary stands for."""
     mark, rewound_at = bookmarks.take(thread.id), thread.standing.get(_REWOUND, 0)
     if mark and rewound_at <= mark.seq <= thread.last_seq:
-        state = _folded(mark.state, _events_in(connection, thread.id, (mark.seq, thread.last_seq)))
+        state = folded(mark.state, _events_in(connection, thread.id, (mark.seq, thread.last_seq)))
     else:
-        state = _folded(RunState(), _since_compaction(connection, thread, rewound_at))
+        state = folded(RunState(), _since_compaction(connection, thread, rewound_at))
     bookmarks.leave(thread.id, thread.last_seq, state)
     return state
 
@@ -60,7 +60,7 @@ def _since_compaction(connection: Connection, thread: Thread, rewound_at: int) -
     return living_events(connection, thread, thread.last_seq)
 
 
-def _folded(state: RunState, stored: Iterator[StoredEvent]) -> RunState:
+def folded(state: RunState, stored: Iterator[StoredEvent]) -> RunState:
     for event in stored:
         if event.parent_run_id is None:
             state.apply(event.fact)
@@ -71,7 +71,7 @@ def state_of(connection: Connection, row: RunRow, thread: Thread, until: int | N
     """A root run has the whole conversation. A child has its own, after its parent's if it is a fork."""
     until = thread.last_seq if until is None else until
     if row.parent_id is None:
-        return _folded(RunState(), living_events(connection, thread, until))
+        return folded(RunState(), living_events(connection, thread, until))
     state = RunState()
     if row.assignment and row.assignment.is_fork:
         state = state_of(connection, runs.get(connection, row.parent_id), thread, row.after_seq).branch()

@@ -24,9 +24,10 @@ Opening = Callable[[Transaction, RunRow], None]
 """Appends a run's first events."""
 
 
-def acquire(transaction: Transaction, run_id: str, presence: Presence, begin: Opening) -> RunRow | None:
+def acquire(
+    transaction: Transaction, row: RunRow | None, presence: Presence, begin: Opening
+) -> RunRow | None:
     """Take the run, if it has something to do and no other live owner. Whoever had it can append no more."""
-    row = runs.find(transaction.connection, run_id)
     if row is None or not row.runnable:
         return None
     if row.owner and row.owner != presence.id and presence.is_alive(transaction.connection, row.owner):
@@ -38,7 +39,7 @@ def acquire(transaction: Transaction, run_id: str, presence: Presence, begin: Op
         return None
     if row.status == "queued":
         begin(transaction, row)
-        row = runs.get(transaction.connection, run_id) if row.setup else row
+        row = runs.get(transaction.connection, row.id) if row.setup else row
     elif was_cut_off:
         # A form is answered on its call's connection, which is gone.
         questions.close_all(transaction, row, FormAsk)

@@ -57,6 +57,7 @@ class Supervisor:
         self._store = agent.store
         self._presence = agent.store.presence
         self._hand_out = hand_out
+        self._begin = partial(assembly.begin, agent)
         self._homes = agent.capabilities.homes
         self._owners: dict[str, _Owner] = {}
         self._handed_out: set[str] = set()
@@ -92,11 +93,8 @@ class Supervisor:
         def create_and_acquire(transaction: Transaction) -> RunRow:
             nonlocal head_start
             created = create(transaction)
-            row = (
-                self._acquire(transaction, created.id)
-                if may_begin and created.id in transaction.woken
-                else None
-            )
+            is_due = may_begin and created.id in transaction.woken
+            row = lifecycle.acquire(transaction, created, self._presence, self._begin) if is_due else None
             if row:
                 transaction.begun.add(row.id)
             head_start = row, assembly.read_if_short(transaction, row) if row else None
@@ -254,7 +252,9 @@ class Supervisor:
             log.error("agent run failed", runId=run_id, err=error)
 
     def _acquire(self, transaction: Transaction, run_id: str) -> RunRow | None:
-        return lifecycle.acquire(transaction, run_id, self._presence, partial(assembly.begin, self._agent))
+        return lifecycle.acquire(
+            transaction, runs.find(transaction.connection, run_id), self._presence, self._begin
+        )
 
     async def _advance_once(self, run_id: str, owner: _Owner, place: Store | Home) -> None:
         agent, (row, stored), owner.head_start = self._agent, owner.head_start, (None, None)

@@ -85,6 +85,8 @@ async def start(exchange: Exchange, idempotency_key: str | None) -> Response:
         setup=_setup_of(exchange, body),
     )
     row = await exchange.services.supervisor.start(partial(commands.start, caller=caller, request=request))
+    # The run's request to the model goes out first, and the answer here is made while the model thinks.
+    await asyncio.sleep(0)
     if "text/event-stream" in exchange.request.headers.get("accept", ""):
         return stream_of(
             exchange,
