@@ -1,5 +1,6 @@
 import { Pencil, Trash2 } from "lucide-react";
 import { useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { usePages } from "../../api/hooks";
 import type { MemoryNote, ThreadMemory } from "../../api/types.gen";
 import { Revealed } from "../../content/Revealed";
@@ -28,9 +29,9 @@ export function Notes({ threadId, scope, onShow }: Props) {
   const close = () => setDialog(undefined);
 
   function afterDeleting() {
-    close();
-    const heading = place.current?.querySelector("h2");
-    requestAnimationFrame(() => heading?.focus({ preventScroll: true }));
+    // The dialog keeps the focus for as long as it is mounted.
+    flushSync(close);
+    place.current?.querySelector("h2")?.focus({ preventScroll: true });
   }
 
   return (

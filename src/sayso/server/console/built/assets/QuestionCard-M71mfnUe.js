@@ -1,1 +1,0 @@
-import{AskedByCall as e}from"./Asked-DAjX-7hf.js";import{Ni as t}from"./index-B-R-ya87.js";var n=t();function r({threadId:t,call:r}){return n.jsx(`div`,{"data-element":`QuestionCard`,className:`space-y-2`,children:n.jsx(e,{threadId:t,toolCallId:r.key})})}export{r as QuestionCard};
