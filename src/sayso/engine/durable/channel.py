@@ -45,10 +45,10 @@ class Mailbox(Generic[T]):
 
     def put(self, item: T) -> None:
         if self.has_overflowed or len(self._items) >= _MAX_WAITING:
-            self.has_overflowed, self._items = True, []
+            self.overflow()
         else:
             self._items.append(item)
-        self._wake()
+            self._wake()
 
     def overflow(self) -> None:
         self.has_overflowed, self._items = True, []

@@ -79,11 +79,8 @@ def step_at(connection: Connection, thread: Thread, seq: int) -> list[Entry]:
 
 
 def tokens_in_context(connection: Connection, thread: Thread) -> int:
-    state = RunState()
-    for event in folding.living_events(connection, thread, thread.last_seq):
-        if event.parent_run_id is None:
-            state.apply(event.fact)
-    return verbatim_tokens(state)
+    living = folding.living_events(connection, thread, thread.last_seq)
+    return verbatim_tokens(folding.folded(RunState(), living))
 
 
 def verbatim_tokens(state: RunState) -> int:

@@ -15,7 +15,7 @@ from sayso.engine.durable.feed import Feed
 from sayso.errors import RefusedError, SaysoError, StoreUnavailableError
 from sayso.gate.caller import Caller
 from sayso.server.api import event_payloads, outside_view
-from sayso.server.api.event_types import ContentDeltaEvent, ServerEvent
+from sayso.server.api.event_types import ServerEvent
 from sayso.server.api.exchange import Exchange
 from sayso.server.responses import EventStream
 from sayso.store.events import StoredEvent
@@ -92,7 +92,7 @@ def thread_events(feed: Feed, caller: Caller, thread_id: str, after: int) -> Pro
         async with aclosing(feed.follow(thread_id, after)) as batches:
             async for batch in batches:
                 for item in batch:
-                    add_item(stream, caller, item)
+                    add(stream, caller, event_payloads.of_item(item))
                 await stream.flush()
 
     return produce
@@ -112,7 +112,7 @@ def run_events(feed: Feed, caller: Caller, row: RunRow, after: int, tree: Iterab
                 for item in batch:
                     if item.run_id in shown or item.parent_run_id in shown:
                         shown.add(item.run_id)
-                        add_item(stream, caller, item)
+                        add(stream, caller, event_payloads.of_item(item))
                     if isinstance(item, StoredEvent) and _is_ending_of(item, row):
                         return
                 await stream.flush()
@@ -122,15 +122,6 @@ def run_events(feed: Feed, caller: Caller, row: RunRow, after: int, tree: Iterab
 
 def _is_ending_of(event: StoredEvent, row: RunRow) -> bool:
     return event.run_id == row.id and isinstance(event.fact, events.RunCompleted | events.RunFailed)
-
-
-def add_item(stream: EventStream, caller: Caller, item: Item) -> None:
-    event = event_payloads.of_item(item)
-    # The short way, for each token.
-    if type(event) is ContentDeltaEvent and not caller.is_outsider:
-        stream.add(b"content_delta", event)
-    else:
-        add(stream, caller, event)
 
 
 def add(stream: EventStream, caller: Caller, whole: ServerEvent, *, is_resumable: bool = True) -> None:
