@@ -33,7 +33,7 @@ interface Reading {
 }
 
 /** The key is the path's segments, so refreshing `["approvals"]` refreshes all that is below it. */
-export function keyOf(path: string): string[] {
+function keyOf(path: string): string[] {
   return path.split("/").slice(1);
 }
 
@@ -60,6 +60,18 @@ export function usePages<T>(path: string, { query, ...options }: Reading = {}) {
   const { error, refetch, hasNextPage, isFetching, fetchNextPage } = pages;
   const loadMore = () => hasNextPage && !isFetching && !error && fetchNextPage();
   return { items, error, refetch, hasMore: hasNextPage, loadMore };
+}
+
+/** Page after page, up to a limit. */
+export async function readPages<T>(api: Request, path: string, query: Query, maxPages: number) {
+  const items: T[] = [];
+  let cursor: string | null = "";
+  for (let pages = 0; cursor !== null && pages < maxPages; pages++) {
+    const page: Page<T> = await api("GET", path, { query: { ...query, cursor } });
+    items.push(...page.items);
+    cursor = page.next;
+  }
+  return { items, hasMore: cursor !== null };
 }
 
 /** Nothing is optimistic: a command's event is what changes the screen. */

@@ -3,7 +3,7 @@
 import { parseJson } from "./json";
 import type { Problem, ServerEvent, Upload } from "./types.gen";
 
-/** Scripts are served from `assets/` below the console's root, whatever prefix a proxy puts before that. */
+/** Scripts are served from `assets/` below the console's root, whatever prefix a proxy or a mount puts before that. */
 export const BASE_PATH = import.meta.env.DEV
   ? ""
   : new URL(import.meta.url).pathname.replace(/\/assets\/[^/]*$/, "");

@@ -1,10 +1,17 @@
 import { useQueryClient } from "@tanstack/react-query";
+import { useCaller } from "./caller";
 import { useCommand, useGet } from "./hooks";
 import { type Request, route } from "./http";
 import type { Thread, ThreadChanges } from "./types.gen";
 
 export function useThread(id: string | undefined) {
   return useGet<Thread>(route`/threads/${id ?? ""}`, { enabled: id !== undefined }).data;
+}
+
+/** A visitor may read the thread while it waits for their decision, and change nothing. */
+export function useIsVisitor(id: string): boolean {
+  const [thread, caller] = [useThread(id), useCaller()];
+  return !!thread && !(caller.has("admin") || (thread.owner === caller.user && caller.has("user")));
 }
 
 export function useThreadChange(id: string) {

@@ -1239,6 +1239,81 @@ export interface EventType {
   stored: boolean;
   schema: Record<string, unknown>;
 }
+export interface UiChatRequest {
+  id: string;
+  messages?: UiMessage[];
+  message?: UiMessage | null;
+  trigger?: "regenerate-message" | "submit-message";
+  messageId?: string | null;
+  sayso?: ChatOptions;
+  /**
+   * Ignored.
+   */
+  system?: {
+    [k: string]: unknown;
+  };
+  /**
+   * Ignored.
+   */
+  tools?: {
+    [k: string]: unknown;
+  };
+}
+export interface UiMessage {
+  id: string;
+  role: "assistant" | "system" | "user";
+  parts: Record<string, unknown>[];
+  metadata?: unknown;
+}
+/**
+ * For the run that a new message starts, as in `POST /runs`.
+ */
+export interface ChatOptions {
+  context?: Record<string, unknown>;
+  model?: string | null;
+  mode?: string;
+  timezone?: string;
+}
+export interface UiHistory {
+  threadId: string | null;
+  messages: UiMessage[];
+  before: number | null;
+}
+export interface AguiRunInput {
+  threadId: string;
+  runId: string;
+  messages: Record<string, unknown>[];
+  resume?: AguiResumeEntry[] | null;
+  forwardedProps?: AguiProps | null;
+  /**
+   * Ignored.
+   */
+  tools?: {
+    [k: string]: unknown;
+  };
+  /**
+   * Ignored.
+   */
+  context?: {
+    [k: string]: unknown;
+  };
+  /**
+   * Ignored.
+   */
+  state?: {
+    [k: string]: unknown;
+  };
+}
+export interface AguiResumeEntry {
+  interruptId: string;
+  status: "cancelled" | "resolved";
+  payload?: {
+    [k: string]: unknown;
+  };
+}
+export interface AguiProps {
+  sayso?: ChatOptions;
+}
 export interface Goal {
   objective: string;
   status: "active" | "cleared" | "done" | "paused";

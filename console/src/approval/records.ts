@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Ban, CircleCheck, CircleX, Hand, TimerOff } from "lucide-react";
 import { use } from "react";
 import { useCaller, useHas } from "../api/caller";
-import { ApiContext, useGet } from "../api/hooks";
+import { ApiContext, readPages, useGet } from "../api/hooks";
 import { isRefusal, type Page, route } from "../api/http";
 import { isRecord } from "../api/json";
 import type { Approval, ApprovalContext, Call, Question, Tool } from "../api/types.gen";
@@ -69,19 +69,9 @@ export function useWaiting() {
     queryKey: ["approvals", "waiting"],
     refetchInterval: REREAD_MS,
     async queryFn() {
-      const items: Approval[] = [];
-      let cursor: string | null = "";
-      for (let pages = 0; cursor !== null && pages < MAX_PAGES; pages++) {
-        const page: Page<Approval> = await api("GET", "/approvals", {
-          query: { status: "pending", decidable: true, limit: PAGE_SIZE, cursor },
-        });
-        items.push(...page.items);
-        cursor = page.next;
-      }
-      return {
-        items: items.sort((a, b) => a.expiresAt.localeCompare(b.expiresAt)),
-        hasMore: cursor !== null,
-      };
+      const query = { status: "pending", decidable: true, limit: PAGE_SIZE };
+      const { items, hasMore } = await readPages<Approval>(api, "/approvals", query, MAX_PAGES);
+      return { items: items.sort((a, b) => a.expiresAt.localeCompare(b.expiresAt)), hasMore };
     },
   });
   const enabled = useCaller().has("user", "approver", "auditor");

@@ -1,6 +1,14 @@
-import { type RefObject, useCallback, useEffect, useRef, useState } from "react";
+import {
+  type FocusEvent,
+  type KeyboardEvent,
+  type RefObject,
+  useCallback,
+  useEffect,
+  useRef,
+  useState,
+} from "react";
 
-export const STEADY_MS = 500;
+const STEADY_MS = 500;
 const LOOK_EVERY_MS = 50;
 
 /**
@@ -27,4 +35,15 @@ export function useSteadiness(control: RefObject<HTMLElement | null>, content: s
     return () => clearInterval(timer);
   }, [isSteady]);
   return { wasSteady, isSteady };
+}
+
+/** Deciding hands the focus to the next card, which a second press of the key was not meant for. */
+export function useMeantKeys() {
+  const enteredAt = useRef(0);
+  return {
+    onFocus(event: FocusEvent) {
+      if (!event.currentTarget.contains(event.relatedTarget)) enteredAt.current = event.timeStamp;
+    },
+    isMeant: (event: KeyboardEvent) => !event.repeat && event.timeStamp - enteredAt.current >= STEADY_MS,
+  };
 }

@@ -18,6 +18,7 @@ import { ContextMeter } from "../elements/ContextMeter";
 import { ModelPicker } from "../elements/ModelPicker";
 import { ModePicker } from "../elements/ModePicker";
 import { Button } from "../ui/Button";
+import { browserZone } from "../ui/format";
 import { hasTouchKeyboard } from "../ui/hooks";
 import { hasMod, MOD, useKeys } from "../ui/keyboard";
 import { onDemand } from "../ui/onDemand";
@@ -69,7 +70,7 @@ export function Composer({ threadId, runId, context, lastSaid, onSent, ref }: Pr
       model,
       mode,
       web: web || undefined,
-      timezone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+      timezone: browserZone(),
     };
     const key = [
       sent.id,

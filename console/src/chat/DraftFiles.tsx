@@ -1,8 +1,8 @@
 import { FileText, MonitorUp, Paperclip, Upload as UploadIcon, X } from "lucide-react";
 import { useRef, useState } from "react";
-import { apiUrl, route } from "../api/http";
 import type { Upload } from "../api/types.gen";
 import { revealed } from "../content/Revealed";
+import { addressesOf } from "../content/storedImages";
 import { IconButton, Spinner } from "../ui/Button";
 import { bytes } from "../ui/format";
 import { Menu, MenuItem } from "../ui/Menu";
@@ -55,7 +55,7 @@ export function DraftFiles({
 /** A capture or a paste may hold more than was meant, and its name does not tell. */
 function Thumbnail({ file: { id, filename } }: { file: Upload }) {
   const [isEnlarged, setEnlarged] = useState(false);
-  const [source, download] = [apiUrl(route`/images/${id}`), apiUrl(route`/files/${id}`)];
+  const { source, download } = addressesOf(id);
   return (
     <>
       <button

@@ -2,9 +2,7 @@ import { useState } from "react";
 import { useHas } from "../api/caller";
 import { useCommand } from "../api/hooks";
 import { route } from "../api/http";
-import { Button } from "../ui/Button";
-import { Modal } from "../ui/Modal";
-import { ErrorNote } from "../ui/States";
+import { FormDialog } from "../ui/FormDialog";
 import { toast } from "../ui/toast";
 
 interface Props {
@@ -21,35 +19,27 @@ export function NewCheckpoint({ threadId, onClose }: Props) {
     toast("Checkpoint saved");
   });
   return (
-    <Modal title="New checkpoint" onClose={onClose}>
-      <form
-        className="space-y-4 p-4"
-        onSubmit={(event) => {
-          event.preventDefault();
-          if (!take.isPending) take.mutate(undefined, { onSuccess: onClose });
-        }}
-      >
-        <p className="text-muted">
-          Saves the conversation{hasFiles && " and the files"} as of now, to rewind to or fork from.
-        </p>
-        <input
-          // biome-ignore lint/a11y/noAutofocus: the dialog is there for this field.
-          autoFocus
-          aria-label="Name"
-          placeholder="Tests pass"
-          className="field"
-          maxLength={200}
-          value={label}
-          onChange={(event) => setLabel(event.target.value)}
-        />
-        <ErrorNote error={take.error} />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" look="primary" disabled={!label.trim()} busy={take.isPending}>
-            Save
-          </Button>
-        </div>
-      </form>
-    </Modal>
+    <FormDialog
+      title="New checkpoint"
+      action="Save"
+      disabled={!label.trim()}
+      command={take}
+      onSubmit={() => take.mutate(undefined, { onSuccess: onClose })}
+      onClose={onClose}
+    >
+      <p className="text-muted">
+        Saves the conversation{hasFiles && " and the files"} as of now, to rewind to or fork from.
+      </p>
+      <input
+        // biome-ignore lint/a11y/noAutofocus: the dialog is there for this field.
+        autoFocus
+        aria-label="Name"
+        placeholder="Tests pass"
+        className="field"
+        maxLength={200}
+        value={label}
+        onChange={(event) => setLabel(event.target.value)}
+      />
+    </FormDialog>
   );
 }

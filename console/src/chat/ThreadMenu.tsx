@@ -17,7 +17,8 @@ import { useCommand } from "../api/hooks";
 import { route } from "../api/http";
 import { useThreadChange } from "../api/threads";
 import type { Thread } from "../api/types.gen";
-import { Button, IconButton } from "../ui/Button";
+import { IconButton } from "../ui/Button";
+import { FormDialog } from "../ui/FormDialog";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
 import { Modal } from "../ui/Modal";
 import { ErrorNote } from "../ui/States";
@@ -100,33 +101,25 @@ export function Rename({ thread, onClose }: { thread: Thread; onClose: () => voi
   const [title, setTitle] = useState(thread.title);
   const change = useThreadChange(thread.id);
   return (
-    <Modal title="Rename thread" onClose={onClose}>
-      <form
-        className="space-y-4 p-4"
-        onSubmit={(event) => {
-          event.preventDefault();
-          change.mutate({ title: title.trim() }, { onSuccess: onClose });
-        }}
-      >
-        <input
-          // biome-ignore lint/a11y/noAutofocus: the dialog is there for this field.
-          autoFocus
-          aria-label="Title"
-          className="field"
-          maxLength={200}
-          value={title}
-          onFocus={(event) => event.target.select()}
-          onChange={(event) => setTitle(event.target.value)}
-        />
-        <ErrorNote error={change.error} />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" look="primary" disabled={!title.trim()} busy={change.isPending}>
-            Save
-          </Button>
-        </div>
-      </form>
-    </Modal>
+    <FormDialog
+      title="Rename thread"
+      action="Save"
+      disabled={!title.trim()}
+      command={change}
+      onSubmit={() => change.mutate({ title: title.trim() }, { onSuccess: onClose })}
+      onClose={onClose}
+    >
+      <input
+        // biome-ignore lint/a11y/noAutofocus: the dialog is there for this field.
+        autoFocus
+        aria-label="Title"
+        className="field"
+        maxLength={200}
+        value={title}
+        onFocus={(event) => event.target.select()}
+        onChange={(event) => setTitle(event.target.value)}
+      />
+    </FormDialog>
   );
 }
 
@@ -138,24 +131,18 @@ function Delete({ thread, onClose }: { thread: Thread; onClose: () => void }) {
     toast("Thread deleted");
   });
   return (
-    <Modal title="Delete this thread?" onClose={onClose}>
-      <div className="space-y-4 p-4">
-        <p className="wrap-anywhere">
-          “{thread.title}” is erased with its messages and files, and any run in it is stopped. Its approvals
-          and activity stay on record.
-        </p>
-        <ErrorNote error={remove.error} />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button
-            look="danger"
-            busy={remove.isPending}
-            onClick={() => remove.mutate(undefined, { onSuccess: onClose })}
-          >
-            Delete
-          </Button>
-        </div>
-      </div>
-    </Modal>
+    <FormDialog
+      title="Delete this thread?"
+      action="Delete"
+      danger
+      command={remove}
+      onSubmit={() => remove.mutate(undefined, { onSuccess: onClose })}
+      onClose={onClose}
+    >
+      <p className="wrap-anywhere">
+        “{thread.title}” is erased with its messages and files, and any run in it is stopped. Its approvals
+        and activity stay on record.
+      </p>
+    </FormDialog>
   );
 }

@@ -2,7 +2,7 @@ import { Eye, PanelRight, SearchX, TextSearch } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { Link } from "wouter";
 import { useCaller } from "../api/caller";
-import { useThread, useThreadChange } from "../api/threads";
+import { useIsVisitor, useThread, useThreadChange } from "../api/threads";
 import type { Thread } from "../api/types.gen";
 import { NeedsYou, RunStatus } from "../elements/RunStatus";
 import { ThreadContext } from "../live/openThread";
@@ -40,8 +40,7 @@ export function ThreadPage({ store }: { store: ThreadStore }) {
   const [askedToFind, closeFind] = useFinding();
   const [transcript, composer] = [useRef<TranscriptControls>(null), useRef<ComposerControls>(null)];
   useReadReceipt(store.id, thread?.owner === caller.user ? thread : undefined);
-  const isVisitor =
-    !!thread && !(caller.has("admin") || (thread.owner === caller.user && caller.has("user")));
+  const isVisitor = useIsVisitor(store.id);
   const { state: bench, controls } = useWorkbenchState(isVisitor);
   const active = useActivity(store, bench.isOpen ? bench.tab : undefined);
   const toggleWorkbench = () => controls.change({ isOpen: !bench.isOpen });
@@ -120,7 +119,7 @@ export function ThreadPage({ store }: { store: ThreadStore }) {
           </div>
         )}
         <div className="column pb-4 max-md:px-2 max-md:pb-2">
-          {isVisitor ? (
+          {thread && isVisitor ? (
             <p className="flex gap-2 rounded-md bg-tint px-3 py-2 text-muted">
               <Eye className="mt-0.5" />
               This thread is {thread.owner}'s. You can read it while it waits for your decision.

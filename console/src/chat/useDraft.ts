@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "react";
 import { useAgent, useCaller } from "../api/caller";
-import { uploadFile } from "../api/http";
+import { BASE_PATH, uploadFile } from "../api/http";
 import type { Upload } from "../api/types.gen";
 import { bytes } from "../ui/format";
 import { readStored, store } from "../ui/preferences";
@@ -25,7 +25,8 @@ const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 /** What a person is writing in one thread. It outlasts a reload and a new sign-in. */
 export function useDraft(threadId: string | undefined) {
   const [{ tenant, user }, agent] = [useCaller(), useAgent()];
-  const key = `draft.${JSON.stringify([tenant, user, threadId])}`;
+  // Agents that are mounted side by side share an origin, and so its storage.
+  const key = `draft${BASE_PATH}.${JSON.stringify([tenant, user, threadId])}`;
   const [draft, setDraft] = useState(() => readStored<Draft>(key, { text: "", files: [], id: newId() }));
   const [uploading, setUploading] = useState<Uploading[]>([]);
   const [uploadError, setUploadError] = useState<Error | null>(null);

@@ -5,6 +5,7 @@ import { ApiError, route } from "../api/http";
 import type { RewindPreview, ThreadRewoundEvent } from "../api/types.gen";
 import { Revealed } from "../content/Revealed";
 import { Button } from "../ui/Button";
+import { hasMod } from "../ui/keyboard";
 import { Modal } from "../ui/Modal";
 import { ErrorNote, Pending } from "../ui/States";
 import { previewPath, rewind } from "./hooks";
@@ -96,9 +97,7 @@ export function RewindDialog({ threadId, checkpointId, purpose, onClose, ...star
               className="field py-2"
               value={text}
               onChange={(event) => setText(event.target.value)}
-              onKeyDown={(event) =>
-                event.key === "Enter" && (event.metaKey || event.ctrlKey) && submit(event)
-              }
+              onKeyDown={(event) => event.key === "Enter" && hasMod(event) && submit(event)}
             />
           )}
           {preview ? (

@@ -1,10 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { use } from "react";
 import { useLocation } from "wouter";
-import { useCaller } from "../api/caller";
 import { ApiContext, useCommand } from "../api/hooks";
 import { type Query, type Request, route } from "../api/http";
-import { useThread } from "../api/threads";
+import { useIsVisitor } from "../api/threads";
 import type { NewRewind, RewindPreview, Rewound, Thread } from "../api/types.gen";
 import { useView } from "../live/openThread";
 import { toast } from "../ui/toast";
@@ -19,9 +18,7 @@ export function useReading<T>(key: string, path: string, query?: Query, gcTime =
 
 /** Why the caller cannot rewind or fork the thread, if they cannot. */
 export function useRefusal(threadId: string): string | undefined {
-  const [thread, caller] = [useThread(threadId), useCaller()];
-  const mayChange = !thread || caller.has("admin") || (thread.owner === caller.user && caller.has("user"));
-  return mayChange ? undefined : "Only the thread's owner can do this";
+  return useIsVisitor(threadId) ? "Only the thread's owner can do this" : undefined;
 }
 
 /** Why the thread cannot be rewound at the moment, if it cannot. */

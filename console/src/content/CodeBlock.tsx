@@ -1,8 +1,7 @@
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useMemo } from "react";
 import { CopyButton } from "../ui/CopyButton";
 import { classes } from "../ui/format";
-
-const MAX_HIGHLIGHTED_LINES = 2000;
+import { coloured, useColours } from "./colours";
 
 /** Code can scroll, so the keyboard must be able to reach it. */
 export function Pre({
@@ -37,7 +36,11 @@ export function CodeBlock({
   language?: string;
   isGrowing?: boolean;
 }) {
-  const coloured = useHighlight(code, isGrowing ? "" : language.toLowerCase());
+  const lines = useColours(code, isGrowing ? "" : language);
+  const nodes = useMemo(
+    () => lines?.flatMap((line, index) => [index ? "\n" : "", ...coloured(line)]),
+    [lines],
+  );
   return (
     <div className="block-element overflow-hidden rounded-md border bg-side">
       <div className="flex min-h-8 items-center justify-between border-b pr-0.5 pl-3 text-muted text-xs">
@@ -45,34 +48,8 @@ export function CodeBlock({
         <CopyButton text={code} label="Copy code" />
       </div>
       <Pre className="p-3">
-        <code>{coloured ?? code}</code>
+        <code>{nodes ?? code}</code>
       </Pre>
     </div>
   );
-}
-
-function useHighlight(code: string, language: string): ReactNode {
-  const [done, setDone] = useState<{ code: string; nodes: ReactNode }>();
-  useEffect(() => {
-    if (!language || code.split("\n").length > MAX_HIGHLIGHTED_LINES) return;
-    let isWanted = true;
-    async function colour() {
-      const lines = await (await import("./highlight")).highlight(code, language);
-      const nodes = lines?.flatMap((line, index) => [
-        index ? "\n" : "",
-        ...line.map(({ offset, color, content }) => (
-          <span key={offset} style={{ color }}>
-            {content}
-          </span>
-        )),
-      ]);
-      if (isWanted) setDone({ code, nodes });
-    }
-    // Plain code is still code.
-    colour().catch(() => {});
-    return () => {
-      isWanted = false;
-    };
-  }, [code, language]);
-  return done?.code === code ? done.nodes : undefined;
 }

@@ -21,7 +21,7 @@ export function isBranch(value: unknown): value is object {
   );
 }
 
-export function Scalar({ value }: { value: unknown }) {
+function Scalar({ value }: { value: unknown }) {
   if (typeof value !== "string") return <span className="text-teal">{JSON.stringify(value)}</span>;
   return (
     <span className="whitespace-pre-wrap text-green">

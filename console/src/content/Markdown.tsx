@@ -5,14 +5,12 @@ import { type ComponentProps, createContext, memo, type ReactNode, use } from "r
 import ReactMarkdown, { type Components, type ExtraProps, type Options } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import remend from "remend";
-import { blocksOf } from "./blocks";
+import { blocksOf, MAX_PARSED_CHARS } from "./blocks";
 import { CodeBlock } from "./CodeBlock";
 import { ImagePlaceholder } from "./ImagePlaceholder";
 
 const SAFE_PROTOCOLS = ["http:", "https:", "mailto:"];
 const IsGrowingContext = createContext(false);
-/** Some Markdown takes time by the square of its length, and would freeze the page. */
-const MAX_PARSED_CHARS = 20_000;
 
 /** The host comes from the parsed address, so a lookalike shows as punycode. */
 export function Link({ href = "", children }: { href?: string; children?: ReactNode }) {

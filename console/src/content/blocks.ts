@@ -3,6 +3,8 @@ const CONTINUES = /^(\s|([-*+]|\d+[.)])(\s|$)|\d+$)/;
 const LIST_ITEM = /^([-*+]|\d+[.)]) +\S/;
 const LINES_PER_PART = 8;
 const DEFINITION = /^ {0,3}\[[^\]\n]+\]:/m;
+/** Some Markdown takes time by the square of its length, and would freeze the page. */
+export const MAX_PARSED_CHARS = 20_000;
 
 /**
  * Cuts Markdown where a cut changes nothing, so that a growing text is parsed again only in its last block.

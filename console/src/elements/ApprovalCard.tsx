@@ -1,7 +1,7 @@
 /** All that it shows comes from the server's record, and nothing from the model's account of the call. */
 
 import { useQueryClient } from "@tanstack/react-query";
-import { type FocusEvent, type KeyboardEvent, useRef } from "react";
+import { type KeyboardEvent, useRef } from "react";
 import { useCommand } from "../api/hooks";
 import { route } from "../api/http";
 import type { Approval, ApprovalContext } from "../api/types.gen";
@@ -11,7 +11,7 @@ import { type DecisionControls, DecisionForm, type Mode } from "../approval/Deci
 import { moveFocusOn } from "../approval/focus";
 import { Preview } from "../approval/Preview";
 import { APPROVAL_STATUSES, resourceOf, useApproval } from "../approval/records";
-import { STEADY_MS } from "../approval/useSteadiness";
+import { useMeantKeys } from "../approval/useSteadiness";
 import { Revealed, revealed } from "../content/Revealed";
 import { shortened, wordsFor } from "../thread/toolWords";
 import { Badge, StatusLabel } from "../ui/Badge";
@@ -46,7 +46,7 @@ function Card({ approval, context, inThread }: Props) {
   const { id, inputHash } = approval;
   const card = useRef<HTMLElement>(null);
   const controls = useRef<DecisionControls>(null);
-  const enteredAt = useRef(0);
+  const { onFocus, isMeant } = useMeantKeys();
   // Another approver's edit may arrive out of sight, after this person has read the arguments.
   const [readHash, setReadHash] = useKept(`read-${id}`, inputHash);
 
@@ -56,17 +56,10 @@ function Card({ approval, context, inThread }: Props) {
     card.current?.scrollIntoView();
   }
 
-  function onFocus(event: FocusEvent) {
-    if (!event.currentTarget.contains(event.relatedTarget)) enteredAt.current = event.timeStamp;
-  }
-
   function onKeyDown(event: KeyboardEvent) {
     const form = FORM_KEYS[singleKey(event) ?? ""];
-    if (event.key === "Enter" && hasMod(event)) {
-      // A decision hands the focus to the next card, which a second press was not meant for.
-      const isMeant = !event.repeat && event.timeStamp - enteredAt.current >= STEADY_MS;
-      controls.current?.submit(isMeant);
-    } else if (form) controls.current?.open(form);
+    if (event.key === "Enter" && hasMod(event)) controls.current?.submit(isMeant(event));
+    else if (form) controls.current?.open(form);
     else if (!(event.key === "Escape" && controls.current?.close())) return;
     event.preventDefault();
   }

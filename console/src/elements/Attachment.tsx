@@ -1,8 +1,8 @@
 import { FileText } from "lucide-react";
 import { useState } from "react";
-import { apiUrl, route } from "../api/http";
 import type { FilePart } from "../api/types.gen";
 import { Revealed } from "../content/Revealed";
+import { addressesOf } from "../content/storedImages";
 import { onDemand } from "../ui/onDemand";
 
 const Lightbox = onDemand(async () => (await import("../content/Lightbox")).Lightbox);
@@ -10,12 +10,12 @@ const Lightbox = onDemand(async () => (await import("../content/Lightbox")).Ligh
 export function Attachment({ file: { fileId, filename, mediaType } }: { file: FilePart }) {
   const [isEnlarged, setEnlarged] = useState(false);
   const name = filename || mediaType;
-  const download = fileId && apiUrl(route`/files/${fileId}`);
-  if (!(fileId && mediaType.startsWith("image/"))) {
+  const stored = fileId ? addressesOf(fileId) : undefined;
+  if (!(stored && mediaType.startsWith("image/"))) {
     return (
       <a
         data-element="Attachment"
-        href={download}
+        href={stored?.download}
         className="flex h-8 max-w-full items-center gap-2 rounded-md border bg-page px-2 max-md:h-11"
       >
         <FileText className="text-muted" />
@@ -25,7 +25,6 @@ export function Attachment({ file: { fileId, filename, mediaType } }: { file: Fi
       </a>
     );
   }
-  const source = apiUrl(route`/images/${fileId}`);
   return (
     <>
       <button
@@ -34,11 +33,9 @@ export function Attachment({ file: { fileId, filename, mediaType } }: { file: Fi
         className="overflow-hidden rounded-md border bg-page"
         onClick={() => setEnlarged(true)}
       >
-        <img src={source} alt={name} className="h-28 w-40 object-cover" />
+        <img src={stored.source} alt={name} className="h-28 w-40 object-cover" />
       </button>
-      {isEnlarged && (
-        <Lightbox name={name} source={source} download={download} onClose={() => setEnlarged(false)} />
-      )}
+      {isEnlarged && <Lightbox name={name} {...stored} onClose={() => setEnlarged(false)} />}
     </>
   );
 }

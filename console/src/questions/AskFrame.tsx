@@ -1,9 +1,9 @@
 /** What a question, a plan and a form share while they wait. Only an approval has an amber frame. */
 
-import { type FocusEvent, type KeyboardEvent, type ReactNode, useRef } from "react";
+import { type KeyboardEvent, type ReactNode, useRef } from "react";
 import { Link } from "wouter";
 import type { NewAnswer } from "../api/types.gen";
-import { STEADY_MS, useSteadiness } from "../approval/useSteadiness";
+import { useMeantKeys, useSteadiness } from "../approval/useSteadiness";
 import { Revealed } from "../content/Revealed";
 import { StatusLabel } from "../ui/Badge";
 import { Button } from "../ui/Button";
@@ -43,7 +43,8 @@ interface Props {
 
 export function AskFrame({ answering, inThread, label, submit, maySkip, more, children, ...rest }: Props) {
   const { question, card, hindrance, sending } = answering;
-  const [bar, enteredAt] = [useRef<HTMLDivElement>(null), useRef(0)];
+  const bar = useRef<HTMLDivElement>(null);
+  const { onFocus, isMeant } = useMeantKeys();
   const { wasSteady, isSteady } = useSteadiness(bar, `${question.id} ${submit.words}`);
 
   function send(make: () => NewAnswer | null) {
@@ -51,17 +52,11 @@ export function AskFrame({ answering, inThread, label, submit, maySkip, more, ch
     if (answer) answering.send(answer);
   }
 
-  function onFocus(event: FocusEvent) {
-    if (!event.currentTarget.contains(event.relatedTarget)) enteredAt.current = event.timeStamp;
-  }
-
   function onKeyDown(event: KeyboardEvent) {
     if (event.nativeEvent.isComposing) return;
     if (event.key !== "Enter" || !hasMod(event)) return rest.onKeyDown?.(event);
     event.preventDefault();
-    // An answer hands the focus to the next card, which a second press was not meant for.
-    const isMeant = !event.repeat && event.timeStamp - enteredAt.current >= STEADY_MS;
-    if (isMeant && !submit.isDisabled) send(submit.answer);
+    if (isMeant(event) && !submit.isDisabled) send(submit.answer);
   }
 
   return (

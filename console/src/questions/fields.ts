@@ -1,6 +1,7 @@
 /** An MCP server's flat form: its fields, what is typed into them, and the values that makes. */
 
 import { type ExactNumber, parseJson, toNumber } from "../api/json";
+import { localTime } from "../ui/format";
 
 type Bound = number | ExactNumber;
 interface Choices {
@@ -60,13 +61,7 @@ export function firstEntry({ type, format, choices, default: given }: Field): En
   if (given === undefined) return "";
   if (choices.length) return String(choices.findIndex(({ value }) => value === given));
   if (typeof given !== "string") return JSON.stringify(given);
-  return format === "date-time" ? inLocalTime(given) : given;
-}
-
-function inLocalTime(written: string): string {
-  const time = new Date(written);
-  const shifted = new Date(time.getTime() - time.getTimezoneOffset() * 60_000);
-  return shifted.toJSON()?.slice(0, 19) ?? "";
+  return format === "date-time" ? localTime(given) : given;
 }
 
 export function read(field: Field, entry: Entry): Reading {

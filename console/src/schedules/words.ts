@@ -63,8 +63,6 @@ export function statusOf(schedule: Pick<Schedule, "status" | "pauseReason">): St
     : { tone: "neutral", icon: CirclePause, word: "Paused" };
 }
 
-export const browserZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
-
 /** A browser may not know a zone that the server does. It then uses its own, and the time says which. */
 export function timeIn(zone: string, at: string): string {
   const date = new Date(at);

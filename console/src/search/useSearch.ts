@@ -3,7 +3,7 @@ import { use } from "react";
 import { ApiContext } from "../api/hooks";
 import { useSettled } from "../ui/hooks";
 
-export const MIN_QUERY_CHARS = 2;
+const MIN_QUERY_CHARS = 2;
 export const MAX_QUERY_CHARS = 200;
 const TYPING_PAUSE_MS = 150;
 const WHILE_INDEXING_MS = 1500;

@@ -285,11 +285,8 @@ function addMessage(lane: Lane, event: MessageEvent, seq: number): void {
   if (!message) return;
   const checkpoint = message.role === "user" && !lane.run?.turn ? lane.run?.checkpoint : undefined;
   if (checkpoint && lane.run) {
-    const { key: messageId, origin, text, files } = message;
-    lane.run = {
-      ...lane.run,
-      turn: { checkpointId: checkpoint.checkpointId, messageId, origin, text, files },
-    };
+    const turn = { checkpointId: checkpoint.checkpointId, messageId: message.key, text: message.text };
+    lane.run = { ...lane.run, turn };
   }
   add(lane.items, { ...message, turn: lane.run?.turn, checkpoint, seq });
 }

@@ -26,9 +26,7 @@ export interface Turn {
   checkpointId: string;
   /** Of the message that began it. */
   messageId: string;
-  origin: MessageEvent["origin"];
   text: string;
-  files: FilePart[];
 }
 
 export interface MessageItem {

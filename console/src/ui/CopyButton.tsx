@@ -5,11 +5,11 @@ import { toast } from "./toast";
 
 export function CopyButton({
   text,
-  label = "Copy",
+  label,
   icon = Copy,
 }: {
   text: string;
-  label?: string;
+  label: string;
   icon?: typeof Copy;
 }) {
   const [isDone, setDone] = useState(false);

@@ -1,5 +1,3 @@
-import { toNumber } from "../api/json";
-
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const dateAndClock = new Intl.DateTimeFormat(undefined, {
@@ -24,8 +22,7 @@ export function tokens(amount: number): string {
 }
 
 export function dollars(amount: number): string {
-  const value = toNumber(amount);
-  return `$${value.toFixed(value > 0 && value < 0.1 ? 4 : 2)}`;
+  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 }
 
 export function bytes(size: number): string {
@@ -53,6 +50,13 @@ export function shortTime(at: string): string {
 
 export const logTime = (at: string) => dateAndClock.format(new Date(at));
 export const exactTime = (at: string) => exact.format(new Date(at));
+export const browserZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/** As a `datetime-local` field takes it, to the second. Empty for what is no time. */
+export function localTime(at: string): string {
+  const date = new Date(at);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toJSON()?.slice(0, 19) ?? "";
+}
 
 /** `refund_order` and `refundOrder` both read "Refund order". */
 export function inWords(name: string): string {

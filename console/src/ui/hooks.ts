@@ -1,4 +1,12 @@
-import { createContext, use, useEffect, useState, useSyncExternalStore } from "react";
+import {
+  createContext,
+  type RefObject,
+  use,
+  useEffect,
+  useLayoutEffect,
+  useState,
+  useSyncExternalStore,
+} from "react";
 import { useSearchParams } from "wouter";
 import { serverNow } from "../api/http";
 
@@ -35,6 +43,20 @@ function narrowerThan(width: string): () => boolean {
 
 export const useIsNarrow = narrowerThan("48rem");
 export const useHasRoomForOnePane = narrowerThan("75rem");
+
+/** Zero until it has been measured. */
+export function useSize(of: RefObject<HTMLElement | null>) {
+  const [size, setSize] = useState({ width: 0, height: 0 });
+  useLayoutEffect(() => {
+    const element = of.current as HTMLElement;
+    const sizes = new ResizeObserver(() =>
+      setSize({ width: element.clientWidth, height: element.clientHeight }),
+    );
+    sizes.observe(element);
+    return () => sizes.disconnect();
+  }, [of]);
+  return size;
+}
 
 export const hasTouchKeyboard = () => matchMedia("(pointer: coarse)").matches;
 

@@ -2,7 +2,7 @@
 
 import { useSyncExternalStore } from "react";
 
-export type Theme = "system" | "light" | "dark";
+type Theme = "system" | "light" | "dark";
 const DEFAULTS = {
   theme: "system" as Theme,
   sidebarCollapsed: false,

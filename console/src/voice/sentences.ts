@@ -3,10 +3,8 @@
 import { Children, isValidElement, type ReactNode } from "react";
 import ReactMarkdown from "react-markdown";
 import remarkGfm from "remark-gfm";
-import { blocksOf } from "../content/blocks";
+import { blocksOf, MAX_PARSED_CHARS } from "../content/blocks";
 
-/** Some Markdown takes time by the square of its length. */
-const MAX_PARSED_CHARS = 20_000;
 const PIECE = /\S.{0,599}(?=\s|$)|\S{1,600}/gu;
 const UNSPOKEN = ["pre", "img", "input", "sup", "section"];
 const ENDS_A_LINE = /^(p|li|h[1-6]|tr|ul|ol|br)$/;

@@ -1,7 +1,8 @@
 import { AppWindow, Brain, Ellipsis, FolderTree, Globe, SquareTerminal, Workflow } from "lucide-react";
-import { type KeyboardEvent, useLayoutEffect, useRef, useState } from "react";
+import { type KeyboardEvent, useRef } from "react";
 import { IconButton } from "../ui/Button";
 import { classes } from "../ui/format";
+import { useSize } from "../ui/hooks";
 import { Menu, MenuItem } from "../ui/Menu";
 import type { TabName } from "./useWorkbench";
 
@@ -24,14 +25,9 @@ interface Props {
 
 export function TabBar({ tabs, current, active, onChoose }: Props) {
   const bar = useRef<HTMLDivElement>(null);
-  const [room, setRoom] = useState(tabs.length);
-  useLayoutEffect(() => {
-    const element = bar.current as HTMLElement;
-    const rem = () => Number.parseFloat(getComputedStyle(document.documentElement).fontSize);
-    const sizes = new ResizeObserver(() => setRoom(Math.floor(element.clientWidth / (TAB_REM * rem()))));
-    sizes.observe(element);
-    return () => sizes.disconnect();
-  }, []);
+  const { width } = useSize(bar);
+  const rem = Number.parseFloat(getComputedStyle(document.documentElement).fontSize);
+  const room = width ? Math.floor(width / (TAB_REM * rem)) : tabs.length;
   const fitting = tabs.slice(0, Math.max(room, 1));
   const shown = fitting.includes(current) ? fitting : [...fitting.slice(0, -1), current];
   const rest = tabs.filter((tab) => !shown.includes(tab));

@@ -5,7 +5,7 @@ import type { Page } from "../../api/http";
 import type { Activity, Tool } from "../../api/types.gen";
 import { Button } from "../../ui/Button";
 import { FilterSelect } from "../../ui/FilterSelect";
-import { inWords } from "../../ui/format";
+import { inWords, localTime } from "../../ui/format";
 import { useFilters } from "../../ui/hooks";
 import { STATUSES, TYPES } from "./statuses";
 
@@ -25,7 +25,7 @@ export function ActivityFilters() {
       <input
         type="datetime-local"
         className={`field w-auto border-edge ${values[name] ? "text-ink" : ""}`}
-        value={asLocalTime(values[name])}
+        value={localTime(values[name]).slice(0, -":00".length)}
         onChange={({ target }) => set({ [name]: target.value && new Date(target.value).toISOString() })}
       />
     </label>
@@ -87,11 +87,4 @@ export function ActivityFilters() {
       )}
     </search>
   );
-}
-
-function asLocalTime(at: string): string {
-  const date = new Date(at);
-  return Number.isNaN(date.getTime())
-    ? ""
-    : new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 }

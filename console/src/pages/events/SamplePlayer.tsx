@@ -5,7 +5,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "react";
 import { Router } from "wouter";
 import { memoryLocation } from "wouter/memory-location";
 import { ApiContext, createQueryClient, useGet } from "../../api/hooks";
-import type { Page } from "../../api/http";
+import { BASE_PATH, type Page } from "../../api/http";
 import type { Server, ServerEvent } from "../../api/types.gen";
 import { Dock } from "../../chat/Dock";
 import { ThreadMode } from "../../chat/ThreadMode";
@@ -28,7 +28,7 @@ import { type Sample, THREAD } from "./script";
 import { standInFor } from "./standIns";
 
 const PACE_MS = 450;
-const nowhere = memoryLocation({ static: true });
+const nowhere = memoryLocation({ path: `${BASE_PATH}/`, static: true });
 
 export function SamplePlayer({ sample, isPaced }: { sample: Sample; isPaced: boolean }) {
   const { events, opens = [], tabs = [] } = sample;
@@ -60,7 +60,7 @@ export function SamplePlayer({ sample, isPaced }: { sample: Sample; isPaced: boo
   return (
     <QueryClientProvider client={cache}>
       <ApiContext value={api}>
-        <Router hook={nowhere.hook} base="">
+        <Router hook={nowhere.hook} base={BASE_PATH}>
           <ThreadContext value={store}>
             <KeptContext value={kept}>
               <ImageAddressContext value={sampleImage}>

@@ -2,7 +2,7 @@
 
 import type { ComponentType } from "react";
 import { type Options, serverNow } from "../../api/http";
-import type { ServerEvent, ToolOutput } from "../../api/types.gen";
+import type { Approval, ApprovalContext, ServerEvent, ToolOutput } from "../../api/types.gen";
 
 export const [THREAD, RUN, CALL] = ["thread_sample", "run_sample", "call_sample"];
 export const ARGS = { order_id: "A17", amount: 89 };
@@ -78,3 +78,24 @@ export const started = stored("run_started", {
   parentToolCallId: null,
 });
 export const page = <T>(...items: T[]) => ({ items, next: null });
+
+/** A built-in's call that waits for approval: its events, and what its card reads. */
+export function heldCall(id: string, tool: string, args: Record<string, unknown>, own: Partial<Approval>) {
+  const approvalId = `approval_of_${id}`;
+  const readings = (general: Readings): Readings => ({
+    [`/approvals/${approvalId}`]: (options): Approval => ({
+      ...(general["/approvals/approval_sample"]?.(options) as Approval),
+      ...{ id: approvalId, toolCallId: id, server: "sayso", tool, args, rule: null },
+      ...own,
+    }),
+    [`/approvals/${approvalId}/context`]: (options): ApprovalContext => ({
+      ...(general["/approvals/approval_sample/context"]?.(options) as ApprovalContext),
+      ...{ rules: [], inputSchema: null, hints: {} },
+    }),
+  });
+  return {
+    called: toolCall(id, tool, args),
+    held: stored("tool_approval_requested", { id, approvalId, name: tool, args, expiresAt: at(900) }),
+    readings,
+  };
+}

@@ -4,9 +4,8 @@ import { route } from "../../api/http";
 import type { Approval } from "../../api/types.gen";
 import { ReasonField } from "../../approval/ReasonField";
 import { Button } from "../../ui/Button";
+import { FormDialog } from "../../ui/FormDialog";
 import { count } from "../../ui/format";
-import { Modal } from "../../ui/Modal";
-import { ErrorNote } from "../../ui/States";
 import { toast } from "../../ui/toast";
 
 /** There is no bulk approve: a yes is for one call that somebody has read. */
@@ -32,22 +31,16 @@ export function BulkDeny({ approvals, onDone }: { approvals: Approval[]; onDone:
       </Button>
       <Button onClick={() => setReason("")}>Deny selected</Button>
       {reason !== null && (
-        <Modal title={`Deny ${count(approvals.length, "call")}?`} onClose={() => setReason(null)}>
-          <div className="space-y-4 p-4">
-            <ReasonField
-              label="Reason (optional). Each agent reads it."
-              value={reason}
-              onChange={setReason}
-            />
-            <ErrorNote error={deny.error} />
-            <div className="flex justify-end gap-2">
-              <Button onClick={() => setReason(null)}>Cancel</Button>
-              <Button look="danger" busy={deny.isPending} onClick={() => deny.mutate()}>
-                Deny all
-              </Button>
-            </div>
-          </div>
-        </Modal>
+        <FormDialog
+          title={`Deny ${count(approvals.length, "call")}?`}
+          action="Deny all"
+          danger
+          command={deny}
+          onSubmit={deny.mutate}
+          onClose={() => setReason(null)}
+        >
+          <ReasonField label="Reason (optional). Each agent reads it." value={reason} onChange={setReason} />
+        </FormDialog>
       )}
     </>
   );

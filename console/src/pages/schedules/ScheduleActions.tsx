@@ -7,7 +7,7 @@ import { route } from "../../api/http";
 import type { Schedule } from "../../api/types.gen";
 import { Revealed } from "../../content/Revealed";
 import { Button } from "../../ui/Button";
-import { Modal } from "../../ui/Modal";
+import { FormDialog } from "../../ui/FormDialog";
 import { ErrorNote } from "../../ui/States";
 import { toast } from "../../ui/toast";
 import { ScheduleForm } from "./ScheduleForm";
@@ -72,20 +72,18 @@ function DeleteDialog({ schedule, onClose }: { schedule: Schedule; onClose: () =
     await refresh();
   });
   return (
-    <Modal title="Delete this schedule?" onClose={onClose}>
-      <div className="space-y-4 overflow-y-auto p-4">
-        <p className="wrap-anywhere">
-          “<Revealed text={schedule.name} />” and its history will be gone. Its threads stay, and a run that
-          is going goes on.
-        </p>
-        <ErrorNote error={remove.error} />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button look="danger" busy={remove.isPending} onClick={() => remove.mutate()}>
-            Delete schedule
-          </Button>
-        </div>
-      </div>
-    </Modal>
+    <FormDialog
+      title="Delete this schedule?"
+      action="Delete schedule"
+      danger
+      command={remove}
+      onSubmit={remove.mutate}
+      onClose={onClose}
+    >
+      <p className="wrap-anywhere">
+        “<Revealed text={schedule.name} />” and its history will be gone. Its threads stay, and a run that is
+        going goes on.
+      </p>
+    </FormDialog>
   );
 }

@@ -1,12 +1,10 @@
-import { type KeyboardEvent, useState } from "react";
+import { useState } from "react";
 import { useCommand } from "../../api/hooks";
 import { route } from "../../api/http";
 import type { Schedule } from "../../api/types.gen";
-import { browserZone, TARGETS } from "../../schedules/words";
-import { Button } from "../../ui/Button";
-import { hasMod } from "../../ui/keyboard";
-import { Modal } from "../../ui/Modal";
-import { ErrorNote } from "../../ui/States";
+import { TARGETS } from "../../schedules/words";
+import { FormDialog } from "../../ui/FormDialog";
+import { browserZone } from "../../ui/format";
 import { type Timing, TimingFields, written } from "./TimingFields";
 import { useRefresh } from "./useWatching";
 
@@ -48,65 +46,53 @@ export function ScheduleForm({ schedule, onClose, onSaved }: Props) {
     onSaved?.(saved);
   });
 
-  function onKeyDown(event: KeyboardEvent<HTMLFormElement>) {
-    if (event.key === "Enter" && hasMod(event)) event.currentTarget.requestSubmit();
-  }
-
   return (
-    <Modal title={schedule ? "Edit schedule" : "New schedule"} place="right" onClose={onClose}>
-      <form
-        className="space-y-4 overflow-y-auto p-4"
-        onKeyDown={onKeyDown}
-        onSubmit={(event) => {
-          event.preventDefault();
-          if (prompt.trim() && !save.isPending) save.mutate();
-        }}
-      >
-        <label className="block space-y-1">
-          <span className="caption">Prompt</span>
-          <textarea
-            // biome-ignore lint/a11y/noAutofocus: the dialog is there for this field.
-            autoFocus
-            required
-            dir="auto"
-            className="field field-sizing-content max-h-72 min-h-20"
-            placeholder="What the agent is to do each time"
-            maxLength={MAX_PROMPT_CHARS}
-            value={prompt}
-            onChange={(event) => setPrompt(event.target.value)}
-          />
-        </label>
-        <label className="block space-y-1">
-          <span className="caption">Name</span>
-          <input
-            dir="auto"
-            className="field"
-            placeholder="Left empty, the start of the prompt"
-            maxLength={MAX_NAME_CHARS}
-            value={name}
-            onChange={(event) => setName(event.target.value)}
-          />
-        </label>
-        <TimingFields timing={timing} onChange={setTiming} />
-        <label className="block space-y-1">
-          <span className="caption">Runs in</span>
-          <select className="field" value={target} onChange={(event) => setTarget(event.target.value)}>
-            {Object.entries(TARGETS).map(([value, words]) => (
-              <option key={value} value={value}>
-                {words}
-              </option>
-            ))}
-          </select>
-        </label>
-        <p className="text-muted">Its runs act as you. A call that needs approval waits in Approvals.</p>
-        <ErrorNote error={save.error} />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" look="primary" disabled={!prompt.trim()} busy={save.isPending}>
-            {schedule ? "Save" : "Create"}
-          </Button>
-        </div>
-      </form>
-    </Modal>
+    <FormDialog
+      title={schedule ? "Edit schedule" : "New schedule"}
+      place="right"
+      action={schedule ? "Save" : "Create"}
+      disabled={!prompt.trim()}
+      command={save}
+      onSubmit={save.mutate}
+      onClose={onClose}
+    >
+      <label className="block space-y-1">
+        <span className="caption">Prompt</span>
+        <textarea
+          // biome-ignore lint/a11y/noAutofocus: the dialog is there for this field.
+          autoFocus
+          required
+          dir="auto"
+          className="field field-sizing-content max-h-72 min-h-20"
+          placeholder="What the agent is to do each time"
+          maxLength={MAX_PROMPT_CHARS}
+          value={prompt}
+          onChange={(event) => setPrompt(event.target.value)}
+        />
+      </label>
+      <label className="block space-y-1">
+        <span className="caption">Name</span>
+        <input
+          dir="auto"
+          className="field"
+          placeholder="Left empty, the start of the prompt"
+          maxLength={MAX_NAME_CHARS}
+          value={name}
+          onChange={(event) => setName(event.target.value)}
+        />
+      </label>
+      <TimingFields timing={timing} onChange={setTiming} />
+      <label className="block space-y-1">
+        <span className="caption">Runs in</span>
+        <select className="field" value={target} onChange={(event) => setTarget(event.target.value)}>
+          {Object.entries(TARGETS).map(([value, words]) => (
+            <option key={value} value={value}>
+              {words}
+            </option>
+          ))}
+        </select>
+      </label>
+      <p className="text-muted">Its runs act as you. A call that needs approval waits in Approvals.</p>
+    </FormDialog>
   );
 }

@@ -19,8 +19,8 @@ import { type Status, StatusLabel } from "../../ui/Badge";
 import { Button, IconButton } from "../../ui/Button";
 import { Fact, Facts, Time } from "../../ui/Facts";
 import { FilterSelect } from "../../ui/FilterSelect";
+import { FormDialog } from "../../ui/FormDialog";
 import { bytes, count } from "../../ui/format";
-import { Modal } from "../../ui/Modal";
 import { Empty, ErrorNote, Pending } from "../../ui/States";
 import { statusOf } from "./CollectionList";
 import { CollectionUploads, editorsOnly } from "./CollectionUploads";
@@ -156,25 +156,20 @@ function DocumentRow({
         />
       )}
       {isAsking && (
-        <Modal title="Delete this document?" onClose={() => setAsking(false)}>
-          <div className="space-y-4 p-4">
-            <p className="wrap-anywhere text-base">
-              The agent will no longer find <Revealed text={name} />. Threads keep the passages that they have
-              read.
-            </p>
-            <ErrorNote error={remove.error} />
-            <div className="flex justify-end gap-2">
-              <Button onClick={() => setAsking(false)}>Cancel</Button>
-              <Button
-                look="danger"
-                busy={remove.isPending || remove.isSuccess}
-                onClick={() => remove.mutate()}
-              >
-                Delete
-              </Button>
-            </div>
-          </div>
-        </Modal>
+        <FormDialog
+          title="Delete this document?"
+          action="Delete"
+          danger
+          // It goes with its row, once the list has been read again.
+          command={{ error: remove.error, isPending: remove.isPending || remove.isSuccess }}
+          onSubmit={remove.mutate}
+          onClose={() => setAsking(false)}
+        >
+          <p className="wrap-anywhere text-base">
+            The agent will no longer find <Revealed text={name} />. Threads keep the passages that they have
+            read.
+          </p>
+        </FormDialog>
       )}
     </li>
   );

@@ -9,6 +9,7 @@ import { count } from "../../ui/format";
 import { ErrorNote } from "../../ui/States";
 
 export const ADMINS_ONLY = "Needs the role admin in the tenant default";
+const WITHOUT_A_SERVER: Record<string, string> = { http: "REST APIs", python: "Python functions" };
 
 /** Servers and tools are shared by all tenants. */
 export function useIsOperator(): boolean {
@@ -26,9 +27,7 @@ export function ServerHeading({ name, server }: { name: string; server?: Server 
   return (
     <div className="wrap-anywhere space-y-1 py-2 pr-2 pl-4">
       <div className="flex min-h-7 items-center gap-2">
-        <h2 className="truncate font-semibold">
-          {server ? name : name === "http" ? "REST APIs" : "Built in"}
-        </h2>
+        <h2 className="truncate font-semibold">{server ? name : (WITHOUT_A_SERVER[name] ?? "Built in")}</h2>
         {server && (
           <>
             <span className="flex-1 whitespace-nowrap text-muted text-xs">

@@ -2,8 +2,8 @@
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { use, useMemo } from "react";
-import { ApiContext } from "../../api/hooks";
-import { type Page, type Query, type Request, route } from "../../api/http";
+import { ApiContext, readPages } from "../../api/hooks";
+import { type Query, type Request, route } from "../../api/http";
 import type { ChangedFile, Checkpoint, WorkspaceEntries } from "../../api/types.gen";
 
 const MAX_PAGES = 10;
@@ -33,25 +33,14 @@ export function usePaths(threadId: string | undefined, typed: string | undefined
   });
 }
 
-async function allOf<T>(api: Request, path: string, query: Query = {}): Promise<T[]> {
-  const items: T[] = [];
-  let cursor: string | null = "";
-  for (let pages = 0; cursor !== null && pages < MAX_PAGES; pages++) {
-    const page: Page<T> = await api("GET", path, { query: { ...query, cursor } });
-    items.push(...page.items);
-    cursor = page.next;
-  }
-  return items;
-}
-
 /** What this thread has done to the files. */
 export function useChanges(threadId: string): Changes {
   const api = use(ApiContext);
   const { data } = useQuery({
     queryKey: ["workspace", threadId, "all changes"],
-    queryFn: () => allOf<ChangedFile>(api, route`/threads/${threadId}/changes`),
+    queryFn: () => readPages<ChangedFile>(api, route`/threads/${threadId}/changes`, {}, MAX_PAGES),
   });
-  return useMemo(() => new Map(data?.map(({ path, change }) => [path, change])), [data]);
+  return useMemo(() => new Map(data?.items.map(({ path, change }) => [path, change])), [data]);
 }
 
 /** Those with files, newest first. */
@@ -59,7 +48,8 @@ export function useCheckpoints(threadId: string): Checkpoint[] {
   const api = use(ApiContext);
   const { data } = useQuery({
     queryKey: ["checkpoints", threadId, "with files"],
-    queryFn: () => allOf<Checkpoint>(api, route`/threads/${threadId}/checkpoints`, { limit: 200 }),
+    queryFn: () =>
+      readPages<Checkpoint>(api, route`/threads/${threadId}/checkpoints`, { limit: 200 }, MAX_PAGES),
   });
-  return data?.filter((one) => one.hasFiles) ?? [];
+  return data?.items.filter((one) => one.hasFiles) ?? [];
 }

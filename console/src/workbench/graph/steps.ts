@@ -22,7 +22,7 @@ export interface GraphNode {
 }
 
 /** One way through a stage: a node, perhaps after its approval, and the run that it started. */
-export interface Branch {
+interface Branch {
   nodes: GraphNode[];
   child?: Track;
 }

@@ -1,4 +1,5 @@
 import { type KeyboardEvent, type PointerEvent, useEffect, useEffectEvent, useRef, useState } from "react";
+import { useSize } from "../../ui/hooks";
 
 const [MIN_SCALE, MAX_SCALE] = [0.02, 2];
 /** Smaller than this is not readable, so until somebody asks for that, the end of the drawing shows. */
@@ -19,7 +20,7 @@ interface Camera {
 
 export function usePanZoom(drawing: Size) {
   const frame = useRef<HTMLDivElement>(null);
-  const [room, setRoom] = useState<Size>({ width: 0, height: 0 });
+  const room = useSize(frame);
   const [chosen, setChosen] = useState<Camera | "fit" | "end">("end");
   const drag = useRef<{ x: number; y: number; from: Camera }>(undefined);
 
@@ -56,17 +57,10 @@ export function usePanZoom(drawing: Size) {
   });
   useEffect(() => {
     const element = frame.current as HTMLElement;
-    const sizes = new ResizeObserver(() =>
-      setRoom({ width: element.clientWidth, height: element.clientHeight }),
-    );
-    sizes.observe(element);
     // React's own listener is passive, and could not keep the page from zooming.
     const listener = (event: WheelEvent) => onWheel(event);
     element.addEventListener("wheel", listener, { passive: false });
-    return () => {
-      sizes.disconnect();
-      element.removeEventListener("wheel", listener);
-    };
+    return () => element.removeEventListener("wheel", listener);
   }, []);
 
   const handlers = {

@@ -3,7 +3,7 @@ import { route } from "../../api/http";
 import type { MemoryNote } from "../../api/types.gen";
 import { Revealed } from "../../content/Revealed";
 import { inWords } from "../../ui/format";
-import { CommandDialog } from "./parts";
+import { MemoryDialog } from "./parts";
 
 /** As much as the server takes. */
 const MAX_CHARS = 2000;
@@ -17,7 +17,7 @@ interface Props {
 export function EditNote({ note, onClose }: Props) {
   const [[text, setText], [priority, setPriority]] = [useState(note.text), useState(note.priority)];
   return (
-    <CommandDialog
+    <MemoryDialog
       title="Edit note"
       action="Save"
       disabled={!text.trim()}
@@ -51,13 +51,13 @@ export function EditNote({ note, onClose }: Props) {
         ))}
       </fieldset>
       <p className="text-muted text-xs">A note that you have corrected is never merged or rewritten.</p>
-    </CommandDialog>
+    </MemoryDialog>
   );
 }
 
 export function DeleteNote({ note, onDone, onClose }: Props & { onDone: () => void }) {
   return (
-    <CommandDialog
+    <MemoryDialog
       title="Delete this note?"
       action="Delete"
       danger
@@ -71,6 +71,6 @@ export function DeleteNote({ note, onDone, onClose }: Props & { onDone: () => vo
       <p>
         The agent can still recall the messages behind it. To end that too, exclude or delete their thread.
       </p>
-    </CommandDialog>
+    </MemoryDialog>
   );
 }

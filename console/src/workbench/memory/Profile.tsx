@@ -9,7 +9,7 @@ import { Disclosure } from "../../ui/Disclosure";
 import { Time } from "../../ui/Facts";
 import { count } from "../../ui/format";
 import { ErrorNote, Pending } from "../../ui/States";
-import { CommandDialog, Section, useMemoryCommand } from "./parts";
+import { MemoryDialog, Section, useMemoryCommand } from "./parts";
 
 export function Profile() {
   const reading = useGet<ProfileNote>("/memory/profile");
@@ -70,7 +70,7 @@ function ProfileForm({ profile, onClose }: { profile: ProfileNote; onClose: () =
   const hasChanged = profile.content !== opened && profile.content !== content.trim();
   const excess = [...content].length - profile.maxChars;
   return (
-    <CommandDialog
+    <MemoryDialog
       title="Edit profile note"
       action={hasChanged ? "Save anyway" : "Save"}
       disabled={excess > 0}
@@ -98,6 +98,6 @@ function ProfileForm({ profile, onClose }: { profile: ProfileNote; onClose: () =
           <Diff before={opened} after={profile.content} />
         </div>
       )}
-    </CommandDialog>
+    </MemoryDialog>
   );
 }

@@ -1,12 +1,9 @@
 import { useQueryClient } from "@tanstack/react-query";
-import { type ReactNode, useId } from "react";
+import { type ComponentProps, type ReactNode, useId } from "react";
 import { useCommand } from "../../api/hooks";
 import type { Request } from "../../api/http";
 import { reread } from "../../live/refresh";
-import { Button } from "../../ui/Button";
-import { hasMod } from "../../ui/keyboard";
-import { Modal } from "../../ui/Modal";
-import { ErrorNote } from "../../ui/States";
+import { FormDialog } from "../../ui/FormDialog";
 
 /** It ends once the screen shows what the server now has, also after a refusal. */
 export function useMemoryCommand<Input = void>(send: (api: Request, input: Input) => Promise<unknown>) {
@@ -40,54 +37,13 @@ export function Section({
   );
 }
 
-interface DialogProps {
-  title: string;
-  action: string;
-  danger?: boolean;
-  disabled?: boolean;
+interface DialogProps extends Omit<ComponentProps<typeof FormDialog>, "command" | "onSubmit"> {
   send: (api: Request) => Promise<unknown>;
   onDone?: () => void;
-  onClose: () => void;
-  children: ReactNode;
 }
 
-/** A form that sends one command. It stays open, with what was typed, if that is refused. */
-export function CommandDialog({
-  title,
-  action,
-  danger,
-  disabled,
-  send,
-  onDone,
-  onClose,
-  children,
-}: DialogProps) {
+export function MemoryDialog({ send, onDone, ...form }: DialogProps) {
   const command = useMemoryCommand(send);
-  function submit(event: { preventDefault: () => void }) {
-    event.preventDefault();
-    if (!(disabled || command.isPending)) command.mutate(undefined, { onSuccess: onDone ?? onClose });
-  }
-  return (
-    <Modal title={title} onClose={onClose}>
-      <form
-        className="space-y-3 overflow-y-auto p-4"
-        onSubmit={submit}
-        onKeyDown={(event) => event.key === "Enter" && hasMod(event.nativeEvent) && submit(event)}
-      >
-        {children}
-        <ErrorNote error={command.error} />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button
-            type="submit"
-            look={danger ? "danger" : "primary"}
-            disabled={disabled}
-            busy={command.isPending}
-          >
-            {action}
-          </Button>
-        </div>
-      </form>
-    </Modal>
-  );
+  const submit = () => command.mutate(undefined, { onSuccess: onDone ?? form.onClose });
+  return <FormDialog {...form} command={command} onSubmit={submit} />;
 }

@@ -1,4 +1,5 @@
-import { useLayoutEffect, useRef, useState } from "react";
+import { useRef } from "react";
+import { useSize } from "../../ui/hooks";
 
 interface Props {
   title: string;
@@ -10,13 +11,7 @@ interface Props {
 
 export function Frame({ title, address, hasOwnOrigin, width }: Props) {
   const stage = useRef<HTMLDivElement>(null);
-  const [room, setRoom] = useState(0);
-  useLayoutEffect(() => {
-    const element = stage.current as HTMLElement;
-    const sizes = new ResizeObserver(() => setRoom(element.clientWidth));
-    sizes.observe(element);
-    return () => sizes.disconnect();
-  }, []);
+  const room = useSize(stage).width;
   const scale = width && room ? Math.min(room / width, 1) : 1;
   const keepsOrigin = hasOwnOrigin && new URL(address, location.href).origin !== location.origin;
   return (

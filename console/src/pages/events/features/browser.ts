@@ -1,25 +1,21 @@
 import { createElement, useState } from "react";
-import type { Approval, ApprovalContext, BrowserResult } from "../../../api/types.gen";
+import type { BrowserResult } from "../../../api/types.gen";
 import { onDemand } from "../../../ui/onDemand";
-import { at, type Feature, live, result, stored, THREAD, toolCall } from "../script";
+import { type Feature, heldCall, live, result, THREAD } from "../script";
 import picture from "./picture.svg";
 
 const BrowserView = onDemand(
   async () => (await import("../../../workbench/browser/BrowserView")).BrowserView,
 );
 
-const [ID, APPROVAL, TOOL] = ["call_browser", "approval_browser", "browser_type"];
+const [ID, TOOL] = ["call_browser", "browser_type"];
 const [host, url] = ["shop.example", "https://shop.example/orders"];
 const [args, element] = [{ ref: "e2", text: "A17", submit: true }, 'searchbox "Order number"'];
 const tabs = [{ id: "t1", url, title: "Orders", active: true }];
 
-const called = toolCall(ID, TOOL, args);
-const held = stored("tool_approval_requested", {
-  id: ID,
-  approvalId: APPROVAL,
-  name: TOOL,
-  args,
-  expiresAt: at(900),
+const { called, held, readings } = heldCall(ID, TOOL, args, {
+  resource: `https://${host}`,
+  preview: { kind: "browser", action: "type", url, host, element, text: args.text },
 });
 const typed: BrowserResult = { kind: "browser", tabs, element };
 
@@ -48,16 +44,5 @@ export const browser: Feature = {
       Tab: StillBrowser,
     },
   },
-  readings: (_, general) => ({
-    [`/approvals/${APPROVAL}`]: (options): Approval => ({
-      ...(general["/approvals/approval_sample"]?.(options) as Approval),
-      ...{ id: APPROVAL, toolCallId: ID, server: "sayso", tool: TOOL, args, rule: null },
-      resource: `https://${host}`,
-      preview: { kind: "browser", action: "type", url, host, element, text: args.text },
-    }),
-    [`/approvals/${APPROVAL}/context`]: (options): ApprovalContext => ({
-      ...(general["/approvals/approval_sample/context"]?.(options) as ApprovalContext),
-      ...{ rules: [], inputSchema: null, hints: {} },
-    }),
-  }),
+  readings: (_, general) => readings(general),
 };

@@ -1,30 +1,26 @@
-import type {
-  Approval,
-  ApprovalContext,
-  CommandResult,
-  Process,
-  ProcessOutput,
-} from "../../../api/types.gen";
+import type { CommandPreview, CommandResult, Process, ProcessOutput } from "../../../api/types.gen";
 import { onDemand } from "../../../ui/onDemand";
-import { at, type Feature, live, page, RUN, result, stored, THREAD, toolCall } from "../script";
+import { at, type Feature, heldCall, live, page, RUN, result, stored, THREAD } from "../script";
 
 const TerminalTab = onDemand(
   async () => (await import("../../../workbench/terminal/TerminalTab")).TerminalTab,
 );
 
-const [ID, APPROVAL, TOOL] = ["call_command", "approval_command", "execute_command"];
+const [ID, TOOL] = ["call_command", "execute_command"];
 const command = "make reports";
 const printed = "Writing march.csv\nWriting april.csv\n";
 const common = { toolCallId: ID, command, background: false, sandboxed: true, endedBy: null };
 
-const called = toolCall(ID, TOOL, { command });
-const held = stored("tool_approval_requested", {
-  id: ID,
-  approvalId: APPROVAL,
-  name: TOOL,
-  args: { command },
-  expiresAt: at(900),
-});
+const preview: CommandPreview = {
+  kind: "command",
+  command,
+  cwd: ".",
+  timeoutSeconds: 120,
+  network: false,
+  background: false,
+  sandboxed: true,
+};
+const { called, held, readings } = heldCall(ID, TOOL, { command }, { resource: command, preview });
 const running = [
   called,
   stored("tool_started", { toolCallId: ID, allowedBy: "mode" }),
@@ -70,30 +66,6 @@ export const commands: Feature = {
       next: printed.length,
       hasMore: false,
     }),
-    [`/approvals/${APPROVAL}`]: (options): Approval => ({
-      ...(general["/approvals/approval_sample"]?.(options) as Approval),
-      ...{
-        id: APPROVAL,
-        toolCallId: ID,
-        server: "sayso",
-        tool: TOOL,
-        args: { command },
-        resource: command,
-        rule: null,
-      },
-      preview: {
-        kind: "command",
-        command,
-        cwd: ".",
-        timeoutSeconds: 120,
-        network: false,
-        background: false,
-        sandboxed: true,
-      },
-    }),
-    [`/approvals/${APPROVAL}/context`]: (options): ApprovalContext => ({
-      ...(general["/approvals/approval_sample/context"]?.(options) as ApprovalContext),
-      ...{ rules: [], inputSchema: null },
-    }),
+    ...readings(general),
   }),
 };

@@ -1,1 +1,0 @@
-import{AskedByCall as e}from"./Asked-BcwqV0if.js";import{Ni as t}from"./index-BDA9KrBS.js";var n=t();function r({threadId:t,call:r}){return n.jsx(`div`,{"data-element":`PlanCard`,children:n.jsx(e,{threadId:t,toolCallId:r.key})})}export{r as PlanCard};

@@ -1,1 +1,0 @@
-import{Et as e,Ni as t}from"./index-BDA9KrBS.js";var n=t();function r({url:t}){let[,r,i,a]=/^(https?:\/\/)(?:[^/?#]*@)?([^/?#]+)(.*)$/s.exec(t)??[];return n.jsxs(`span`,{dir:`ltr`,className:`mono text-muted`,children:[n.jsx(e,{text:r??t}),i&&n.jsx(`strong`,{className:`font-semibold text-ink`,children:n.jsx(e,{text:i})}),a&&n.jsx(e,{text:a})]})}export{r as t};

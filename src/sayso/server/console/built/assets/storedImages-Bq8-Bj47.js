@@ -1,1 +1,0 @@
-import{Fi as e,Ri as t,Zr as n,ei as r}from"./index-BDA9KrBS.js";var i=t(e(),1).createContext(e=>({source:n(r`/images/${e}`),download:n(r`/files/${e}`)}));export{i as t};
