@@ -11,7 +11,7 @@ secret = "$$("$(BIN)/python" -c 'import secrets; print(secrets.token_hex(24))')"
 serve_beside = set -a && . ./.env && { "$(BIN)/python" $(1) & trap "kill $$! 2>/dev/null" EXIT; trap : INT TERM; \
 	LOG_LEVEL=$${LOG_LEVEL:-warn} "$(BIN)/sayso" serve --open; }
 
-.PHONY: run coder researcher support-desk on-call chat test test-sqlite test-postgres lint lint-python lint-console console screenshot bench bench-scale bench-lock lock
+.PHONY: run coder researcher support-desk on-call chat test test-sqlite test-postgres lint lint-python lint-console console docs screenshot bench bench-scale bench-lock lock
 
 run: .venv/.installed
 	@cd examples/refund-desk && LOG_LEVEL=$${LOG_LEVEL:-warn} exec "$(BIN)/sayso" serve --open
@@ -60,6 +60,9 @@ lint-console: console/node_modules/.installed
 console: .venv/.installed console/node_modules/.installed
 	cd console && npm run --silent types && npm run --silent build -- --logLevel warn
 
+docs: .venv/.installed
+	"$(BIN)/python" -m docs.reference
+
 screenshot: .venv/.installed
 	"$(BIN)/python" -m docs.screenshot
 
@@ -87,7 +90,8 @@ lock: | $(UV)
 
 .venv/.installed: pyproject.toml requirements.lock | $(UV)
 	@echo "Installing Sayso and its dependencies into .venv"
-	@test -x "$(BIN)/python" || "$(UV)" venv --quiet --python ">=3.11" .venv
+	@test -x "$(BIN)/python" || "$(UV)" venv --quiet --python ">=3.11,<3.15" .venv 2>/dev/null \
+	|| { "$(UV)" venv --quiet --python ">=3.11" .venv && echo "No Python from 3.11 to 3.14 could be had. On a newer one, CEL and local embeddings do not work."; }
 	@$(call locked,!=) | $(INSTALL)
 	@$(call locked,==) | $(INSTALL) --no-deps --no-build 2>/dev/null \
 	|| echo "llama.cpp (xllamacpp) could not be installed on this platform, so provider local will not work."

@@ -10,11 +10,6 @@ from statistics import median
 import psutil
 
 
-def passed_trial(seed: int, seconds: float, counts: dict[str, int]) -> str:
-    lines = (f"- {name.replace('_', ' ').capitalize()}: {count:,}" for name, count in counts.items())
-    return "\n".join([f"Every check passed, with seed {seed}, in {seconds:.0f} s.\n", *lines, machine()])
-
-
 def machine() -> str:
     memory = f"{psutil.virtual_memory().total / 2**30:.0f} GiB"
     system = f"{platform.system()} {platform.machine()}"

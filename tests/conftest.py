@@ -1,13 +1,19 @@
 import asyncio
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from sayso import conditions  # noqa: E402
 from tests.support import databases  # noqa: E402
+from tests.support.embeddings import FakeEmbeddings  # noqa: E402
 from tests.support.forks import LIBRARIES, POSTGRES_LIBRARIES, fork_server  # noqa: E402
+from tests.support.media import FakeMedia  # noqa: E402
 from tests.support.model import FakeModel  # noqa: E402
+from tests.support.needs import unavailable  # noqa: E402
+from tests.support.remembering import takes_notes  # noqa: E402
 from tests.support.rogue import Rogue  # noqa: E402
 from tests.support.server import (  # noqa: E402
     Server,
@@ -21,6 +27,10 @@ from tests.support.shop import Shop  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+if not find_spec("cel_expr_python"):
+    conditions._environment = lambda _: unavailable(
+        "needs cel-expr-python, which has no build for this Python"
+    )
 
 
 def pytest_addoption(parser):
@@ -70,9 +80,8 @@ def real_exec():
 
 @pytest.fixture(scope="session")
 async def shared_model():
-    model = await FakeModel().start()
-    yield model
-    await model.stop()
+    async with FakeModel() as model:
+        yield model
 
 
 @pytest.fixture
@@ -80,6 +89,33 @@ def model(shared_model):
     shared_model.reset()
     yield shared_model
     assert shared_model.refusals == []
+
+
+@pytest.fixture(scope="module")
+async def scribe():
+    """A model for `memory.model`."""
+    async with FakeModel() as scribe:
+        scribe.default = takes_notes
+        yield scribe
+
+
+@pytest.fixture(scope="module")
+async def endpoint():
+    """For `embeddings`."""
+    async with FakeEmbeddings() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture(scope="module")
+async def shared_media():
+    async with FakeMedia() as media:
+        yield media
+
+
+@pytest.fixture
+def media(shared_media):
+    shared_media.reset()
+    return shared_media
 
 
 @pytest.fixture(scope="session")

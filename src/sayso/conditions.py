@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from sayso import jsontext
+from sayso.errors import no_build_of
 
 OF_A_CALL = ("args", "tool", "server", "user", "tenant", "source", "resource")
 OF_A_CALLER = ("user", "tenant", "source", "context")
@@ -32,6 +33,8 @@ class Expression:
         self._max_values = MAX_REQUEST_VALUES if variables == OF_A_REQUEST else _MAX_VALUES
         try:
             self._compiled = _environment(variables).compile(source)
+        except ModuleNotFoundError:
+            raise InvalidExpressionError(f"is CEL, which {no_build_of('cel-expr-python')}") from None
         except RuntimeError as error:
             cause = str(error).partition("<input>:")[2].splitlines() or [str(error)]
             names = ", ".join(variables)

@@ -63,3 +63,8 @@ def missing_extra(extra: str, needed_by: str) -> StartupError:
         f"{needed_by} needs packages that are not installed. "
         f"Install Sayso with its `{extra}` extra: in a clone, pip install '.[{extra}]'."
     )
+
+
+def no_build_of(package: str) -> str:
+    """For what `pyproject.toml` leaves out on the newest Python."""
+    return f"needs {package}. Install that, or where it has no build, as for Python 3.15, run Sayso on 3.14"

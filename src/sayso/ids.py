@@ -24,3 +24,8 @@ def _to_the_second(seconds: int) -> str:
 def new_id(kind: str) -> str:
     """Time comes first, so that ids sort by age; 96 random bits make one unguessable."""
     return f"{kind}_{time.time_ns() // 1000:013x}{secrets.token_hex(12)}"
+
+
+def ms_of(moment: datetime) -> int:
+    """One without an offset is in UTC."""
+    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)

@@ -147,9 +147,4 @@ def _is_deeper(value: Any, limit: int) -> bool:
 
 def in_ascii(json_text: str) -> str:
     """The same JSON, with nothing in it that a terminal could hide or act on."""
-    return _NOT_ASCII.sub(lambda match: _json_escape(match[0]), json_text)
-
-
-def _json_escape(char: str) -> str:
-    units = char.encode("utf-16-be").hex(" ", 2).split()
-    return "".join(f"\\u{unit}" for unit in units)
+    return _NOT_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], json_text)

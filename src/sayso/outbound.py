@@ -2,6 +2,9 @@
 
 import urllib.request
 
+from sayso import __version__
+
+USER_AGENT = f"sayso/{__version__}"
 own_ports: set[int] = set()
 """Those that this process listens on. No page, and no address from a model, may lead back to them."""
 

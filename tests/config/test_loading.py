@@ -2,8 +2,8 @@
 
 import pytest
 
+from sayso import jsontext
 from sayso.config.environment import load_dotenv, read_environment
-from sayso.config.loader import load_config
 from sayso.config.yaml12 import InvalidYamlError, parse_yaml
 from sayso.errors import ConfigError
 from sayso.providers.registry import base_url_of
@@ -17,13 +17,13 @@ def rule(fields):
 
 
 @pytest.fixture
-def load(tmp_path, monkeypatch):
+def load(tmp_path, monkeypatch, load_file):
     monkeypatch.chdir(tmp_path)
 
     def load(content, **environ):
         path = (tmp_path / "a.yaml").relative_to(tmp_path)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_config(path, environ)
+        return load_file(path, environ)
 
     return load
 
@@ -234,6 +234,43 @@ def test_a_variable_arrives_unchanged(load, value):
     server = "mcpTools:\n- name: a\n  transport: stdio\n  command: b\n  env:\n    T: ${T}"
 
     assert load(MINIMAL + server, T=value).settings.mcp_tools[0].env == {"T": value}
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("promptVars: MAP", lambda one: one.prompt_vars),
+        (
+            "models: [{provider: local, name: n, providerOptions: MAP}]",
+            lambda one: one.models[0].provider_options,
+        ),
+        (
+            "images: {baseUrl: 'http://a', model: a, providerOptions: MAP}",
+            lambda one: one.images.provider_options,
+        ),
+        (
+            "voice: {tts: {baseUrl: 'http://a', model: a, providerOptions: MAP}}",
+            lambda one: one.voice.tts.provider_options,
+        ),
+        ("output: {structured: true, schema: MAP}", lambda one: one.output.json_schema),
+        (
+            "httpTools: [{name: a, description: a, url: 'http://a', inputSchema: MAP}]",
+            lambda one: one.http_tools[0].input_schema,
+        ),
+        (
+            "triggers: [{name: a, secret: long-enough, runAs: {user: a}, input: a, context: MAP}]",
+            lambda one: one.triggers[0].context,
+        ),
+        (
+            "schedules: {jobs: {a: {prompt: a, cron: '@daily', context: MAP}}}",
+            lambda one: one.schedules.jobs["a"].context,
+        ),
+    ],
+)
+def test_a_variable_in_a_map_of_any_shape_can_be_sent_as_json(load, text, read):
+    settings = load(MINIMAL + text.replace("MAP", "{a: [{b: '${A}'}]}"), A="7").settings
+
+    assert jsontext.dumps(read(settings)) == '{"a":[{"b":"7"}]}'
 
 
 def test_unset_variables_are_listed_once_each_with_their_key(complaint):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from sayso.config.loader import load_config
 from sayso.engine.toolbox import Toolbox
 from sayso.errors import ConfigError
 from sayso.tools.base import ToolSpec
@@ -10,12 +9,12 @@ from sayso.tools.input_schema import InputSchema
 
 
 @pytest.fixture
-def settings(tmp_path):
+def settings(tmp_path, load_file):
     def load(text):
         (path := tmp_path / "a.yaml").write_text(
             f"systemPrompt: Hi\nmodel: {{provider: ollama, name: m}}\n{text}"
         )
-        return load_config(path, {}).settings
+        return load_file(path, {}).settings
 
     return load
 

@@ -109,6 +109,8 @@ async def visit(browser):
 
     async def open_tab(server, user="uma", path="/", beside=None, url=None, **options):
         url = url or server.url
+        # Without a GPU, one turning spinner takes a fifth of a core.
+        options.setdefault("reduced_motion", "reduce")
         if not beside:
             contexts.append(await signed_in(browser, url, user and key_of(user), **options))
         tabs.append(await Tab.open(beside.page.context if beside else contexts[-1], url))

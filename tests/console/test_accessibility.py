@@ -56,10 +56,9 @@ async def test_no_page_has_a_serious_violation(visit, desk, model, console_packa
         await expect(tab.page.get_by_text(sign).locator("visible=true").first).to_be_visible()
         found[name] = await faults_on(tab.page, console_package)
 
-    options = {"viewport": viewport, "reduced_motion": "reduce"}
-    tab = await visit(desk, None, **options)
+    tab = await visit(desk, None, viewport=viewport)
     await check("sign-in", "Sign in with key")
-    tab = await visit(desk, "ada", f"/threads/{thread_id}", **options)
+    tab = await visit(desk, "ada", f"/threads/{thread_id}", viewport=viewport)
     await check("card", "Approve once")
     for action, sign in (
         ("Edit arguments", "Approve with changes"),

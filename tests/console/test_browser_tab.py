@@ -31,7 +31,7 @@ async def test_a_person_sends_the_agent_to_a_site_approves_and_watches(visit, st
         sayso = await start(
             browser=browser_config(site), auth={"keys": [key("uma", "user")]}, safety=SCRIPTS_RUN_AT_ONCE
         )
-        tab = await visit(sayso, reduced_motion="reduce")
+        tab = await visit(sayso)
         lookalike = call("browser_goto", url=f"http://\u0430pple.localhost:{site.port}/")
         model.script(calls(lookalike), calls(call("browser_goto", url=site.url)), cites_the_page)
         await tab.button("Web").click()

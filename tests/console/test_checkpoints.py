@@ -51,7 +51,7 @@ async def test_a_rewind_is_previewed_carried_out_and_undone(visit, server, talk,
     )
     approval = await run.approval()
     await server.kill_and_restart()
-    tab = await visit(server, path=f"/threads/{talk.id}", reduced_motion="reduce")
+    tab = await visit(server, path=f"/threads/{talk.id}")
     rewind, dialog = tab.button("Rewind to before this message").last, tab.page.get_by_role("dialog")
     await expect(rewind).to_be_disabled()
     await talk.api.approve(approval)

@@ -90,6 +90,8 @@ async def test_results_have_their_views_and_lead_to_the_line(visit, files, serve
     )
     await (await files.client.start(threadId=files.thread_id)).finished()
     tab = await visit(server, path=f"/threads/{files.thread_id}", viewport={**WIDE, "height": 1500})
+    # These load on demand and move the rows below them, away from under a click.
+    await expect(tab.button("Rewind to before this message")).to_have_count(2)
     for name in ("^Read <img", "^Read logo", "^List files", "^Search for"):
         await tab.button(re.compile(name)).click()
     await expect(tab.element("CodeBlock")).to_contain_text(f"1{HOSTILE}")

@@ -10,7 +10,7 @@ from playwright.async_api import expect
 from tests.support.api import key, key_of
 from tests.support.axe import faults_at_both_widths, faults_on
 from tests.support.browser import NARROW, find_chromium
-from tests.support.media import FakeMedia, draws, hears, sound
+from tests.support.media import draws, hears, sound
 from tests.support.model import Plain, call, calls, fails, says
 from tests.support.pictures import picture
 from tests.support.waiting import eventually
@@ -33,18 +33,6 @@ SHARE_SCREEN = """() => {
     return (window.shared = await share(wanted));
   };
 }"""
-
-
-@pytest.fixture(scope="module")
-async def shared_media():
-    async with FakeMedia() as media:
-        yield media
-
-
-@pytest.fixture
-def media(shared_media):
-    shared_media.reset()
-    return shared_media
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +73,7 @@ async def test_images_show_after_a_restart_a_remote_one_on_a_click_and_a_capture
     await uma.approve(await run.approval())
     await run.finished()
     await studio.kill_and_restart()
-    tab = await visit(studio, path=f"/threads/{run.thread_id}", reduced_motion="reduce")
+    tab = await visit(studio, path=f"/threads/{run.thread_id}")
 
     def image(name):
         return tab.transcript.get_by_role("img", name=name)
@@ -125,7 +113,7 @@ async def test_dictation_lands_in_the_composer_and_decides_nothing(
     model.script(calls(call("generate_image", prompt="Costly")))
     run = await studio.client(key_of("uma")).start()
     approval = await run.approval()
-    tab = await visit(studio, path=f"/threads/{run.thread_id}", viewport=NARROW, reduced_motion="reduce")
+    tab = await visit(studio, path=f"/threads/{run.thread_id}", viewport=NARROW)
     panel = tab.page.get_by_role("region", name="Dictation")
     await tab.page.evaluate(WATCH_MICROPHONE)
 
@@ -173,7 +161,7 @@ async def test_one_message_at_a_time_is_read_without_its_code(visit, studio, mod
     )
     await (run := await studio.client(key_of("uma")).start()).finished()
     await (await run.follow_up()).finished()
-    tab = await visit(studio, path=f"/threads/{run.thread_id}", reduced_motion="reduce")
+    tab = await visit(studio, path=f"/threads/{run.thread_id}")
     bar = tab.page.get_by_role("region", name="Reading aloud")
 
     async def read(index, *replies):
@@ -201,7 +189,7 @@ async def test_reading_goes_on_when_its_message_scrolls_away(visit, studio, mode
     for _ in range(4):
         await (await run.follow_up()).finished()
     media.script(sound(60), sound())
-    tab = await visit(studio, path=f"/threads/{run.thread_id}", reduced_motion="reduce")
+    tab = await visit(studio, path=f"/threads/{run.thread_id}")
     messages = tab.page.get_by_role("article", name="Agent message")
     await messages.last.wait_for()
     await tab.transcript.press("Home")

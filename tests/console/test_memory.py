@@ -1,19 +1,12 @@
 import re
 
-import pytest
 from playwright.async_api import expect
 
 from tests.support.api import key, key_of
 from tests.support.axe import faults_at_both_widths
-from tests.support.model import FakeModel, call, calls, fails, says
+from tests.support.model import call, calls, fails, says
 from tests.support.remembering import memory_config, notes_of, padded, say, takes_notes, until_noted
 from tests.support.rewinds import Talk
-
-
-@pytest.fixture
-async def scribe():
-    yield (scribe := await FakeModel().start())
-    await scribe.stop()
 
 
 async def test_a_person_reads_corrects_and_deletes_what_is_remembered(
@@ -21,11 +14,11 @@ async def test_a_person_reads_corrects_and_deletes_what_is_remembered(
 ):
     people = {"keys": [key("uma", "user"), key("ada", "admin")]}
     sayso = await start(memory=memory_config(scribe, observeTokens=500), auth=people)
-    api, scribe.default = sayso.client(key_of("uma")), takes_notes
+    api = sayso.client(key_of("uma"))
     earlier = await say(Talk(api, model), padded("Drinks <b>fact:tea</b>"))
     await until_noted(api, "Noted fact:tea")
 
-    tab = await visit(sayso, reduced_motion="reduce")
+    tab = await visit(sayso)
     page, panel, dialog = tab.page, tab.element("MemoryPanel"), tab.page.get_by_role("dialog")
     notes = panel.get_by_role("region", name="Notes from your threads").get_by_role("listitem")
     profile = panel.get_by_role("region", name="Profile note")

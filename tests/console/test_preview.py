@@ -82,7 +82,7 @@ async def test_a_dev_server_runs_in_its_frame_and_reaches_nothing_else(
     assert "is this Sayso server itself" in linked.body["detail"]
     # Under this name, the console is as near to the previews as it can get.
     url = f"http://localhost:{studio.port}"
-    tab = await visit(studio, path=f"/threads/{thread_id}", url=url, reduced_motion="reduce")
+    tab = await visit(studio, path=f"/threads/{thread_id}", url=url)
     await tab.element("ToolRow").last.get_by_role("button").first.click()
     await tab.button("Open preview").click()
     page = tab.page.frame_locator("iframe")
@@ -122,7 +122,7 @@ async def test_without_an_origin_a_page_follows_its_files_on_a_phone(
     studio = await start_studio(preview={})
     uma = studio.client(key_of("uma"))
     await (run := await start_calls(uma, model, open_preview(path="site/page #1.html"))).finished()
-    tab = await visit(studio, path=f"/threads/{run.thread_id}", viewport=NARROW, reduced_motion="reduce")
+    tab = await visit(studio, path=f"/threads/{run.thread_id}", viewport=NARROW)
     await tab.element("ToolRow").get_by_role("button").first.click()
     await tab.button("Open preview").click()
     heading = tab.page.frame_locator("iframe").get_by_role("heading")

@@ -44,18 +44,7 @@ def uma(desk):
 
 
 async def until_sent(tab, attempt):
-    """A card ignores what comes just after it has moved. A person would then try again."""
-
-    def sent():
-        return sum(request.url.endswith("/answer") for request in tab.requests)
-
-    before = sent()
-    for _ in range(10):
-        await attempt()
-        await tab.page.wait_for_timeout(200)
-        if sent() > before:
-            return
-    raise AssertionError("the card sent no answer")
+    await tab.insist(attempt, "/answer")
 
 
 async def send(tab, name):
@@ -196,7 +185,7 @@ async def test_the_inbox_has_them_beside_approvals_and_axe_finds_nothing(
         await expect(page.get_by_text(sign).locator("visible=true").first).to_be_visible()
         found[sign] = await faults_at_both_widths(page, console_package)
 
-    tab = await visit(desk, path="/approvals", reduced_motion="reduce")
+    tab = await visit(desk, path="/approvals")
     page = tab.page
     rows = page.get_by_role("list", name="Waiting for a decision").get_by_role("link")
     await expect(rows).to_contain_text(["How is it paid", "Settle March", "Who is coming?", "Refund 7"])

@@ -26,7 +26,7 @@ async def coder(start_shared, tmp_path_factory):
 
 
 async def test_the_failure_is_shown_first_and_its_frame_opens_the_file(visit, coder, console_package):
-    tab = await visit(coder, reduced_motion="reduce")
+    tab = await visit(coder)
     await tab.button(STARTER).click()
     await tab.button("Send").click()
     await expect(tab.card).to_contain_text('dollars.replace(",", "")')
@@ -51,7 +51,7 @@ async def test_the_failure_is_shown_first_and_its_frame_opens_the_file(visit, co
 
 
 async def test_an_inspection_fits_a_phone(visit, coder, console_package):
-    tab = await visit(coder, viewport=NARROW, reduced_motion="reduce")
+    tab = await visit(coder, viewport=NARROW)
     await tab.say("Inspect it")
     await tab.shows("Inspected.")
     await tab.button(re.compile("^Inspect parse_price")).click()

@@ -21,7 +21,7 @@ async def office(start_shared, shared_shop):
 
 
 async def test_a_schedule_is_written_changed_paused_and_deleted(visit, office, console_package):
-    tab = await visit(office, "bo", "/schedules", timezone_id="Asia/Tokyo", reduced_motion="reduce")
+    tab = await visit(office, "bo", "/schedules", timezone_id="Asia/Tokyo")
     page, form = tab.page, tab.page.get_by_role("dialog")
     shown = page.get_by_role("article", name="Schedule")
     await tab.button("Create a schedule").click()
@@ -59,7 +59,7 @@ async def test_the_agents_schedule_fires_and_its_call_waits_in_the_inbox(
 ):
     wish = call("start_schedule", name="Leap refund", prompt="Refund order 7", cron=FAR_OFF)
     model.script(calls(wish), says("Set."), calls(call("refund", order=7)), says("Refunded."))
-    tab = await visit(office, timezone_id="America/New_York", reduced_motion="reduce")
+    tab = await visit(office, timezone_id="America/New_York")
     page, history = tab.page, tab.page.get_by_role("list", name="History").get_by_role("listitem")
     await tab.say("Refund it every leap day")
     preview = tab.element("SchedulePreview")

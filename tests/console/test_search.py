@@ -19,7 +19,7 @@ async def test_the_palette_and_find_lead_to_unloaded_messages(start, visit, mode
         await run.finished()
         run = await run.follow_up(text)
     await run.finished()
-    tab = await visit(sayso, path="/tools", reduced_motion="reduce")
+    tab = await visit(sayso, path="/tools")
     page, old = tab.page, tab.transcript.get_by_text("wálrus sleeps")
 
     async def choose(typed, option):

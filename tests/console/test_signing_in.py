@@ -20,7 +20,7 @@ async def test_the_example_leads_from_its_link_to_one_refund_and_the_link_works_
     example = copy_example(tmp_path)
     async with serving_on_a_terminal(example, **without_models(tmp_path)) as link:
         url, fragment = link.split("/#")
-        tab = await visit(None, None, f"/#{fragment}", url=url)
+        tab = await visit(None, None, f"/#{fragment}", url=url, reduced_motion="no-preference")
         await tab.button(REQUEST).click()
         assert tab.page.url == f"{url}/"
         await tab.button("Send").click()

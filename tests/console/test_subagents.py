@@ -175,7 +175,7 @@ async def test_a_thread_at_work_has_no_serious_violation(visit, team, model, con
     )
     api = team.client(key_of("uma"))
     run = await api.start("Go", goal={"objective": "Order 7 is settled"})
-    tab = await visit(team, path=f"/threads/{run.thread_id}", viewport=viewport, reduced_motion="reduce")
+    tab = await visit(team, path=f"/threads/{run.thread_id}", viewport=viewport)
     found = {}
 
     async def check(name, sign):

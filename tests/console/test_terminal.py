@@ -33,7 +33,7 @@ async def test_a_command_is_approved_after_a_crash_and_its_output_outlasts_anoth
     run = await bench.client(key_of("uma")).start()
     await run.approval()
     await bench.kill_and_restart()
-    tab = await visit(bench, path=f"/threads/{run.thread_id}", reduced_motion="reduce")
+    tab = await visit(bench, path=f"/threads/{run.thread_id}")
     preview = tab.element("CommandPreview")
     await expect(preview).to_contain_text(re.compile("(long ){60}.*exit 1.*1 min 30 s.*every address", re.S))
     await expect(tab.card.get_by_text("Uses the network")).to_be_visible()
@@ -42,7 +42,7 @@ async def test_a_command_is_approved_after_a_crash_and_its_output_outlasts_anoth
     await tab.shows("It failed.")
 
     await bench.kill_and_restart()
-    tab = await visit(bench, path=f"/threads/{run.thread_id}", reduced_motion="reduce")
+    tab = await visit(bench, path=f"/threads/{run.thread_id}")
     await tab.element("ToolRow").get_by_role("button").first.click()
     await expect(tab.element("CommandResult")).to_contain_text(
         re.compile(r"Ran printf[\s\S]*, exit 1, [\d.]+ m?s")
@@ -66,7 +66,6 @@ async def test_a_background_process_is_followed_copied_and_killed_on_a_phone(
     await (await start_calls(uma, model, sh(command, background=True), threadId=first.thread_id)).finished()
     options = {
         "viewport": NARROW,
-        "reduced_motion": "reduce",
         "permissions": ["clipboard-read", "clipboard-write"],
     }
     tab = await visit(bench, path=f"/threads/{first.thread_id}", **options)

@@ -19,9 +19,10 @@ from sayso.messages import (
     UserMessage,
     user_says,
 )
-from sayso.providers.base import build_request, without_images
+from sayso.providers.base import build_request
 from sayso.providers.chat_completions.request import request_body
 from sayso.providers.errors import ModelError
+from sayso.providers.imageless import without_images
 from sayso.providers.memo import Memo
 
 IMAGE = File("image/png", base64="AAAA")

@@ -179,6 +179,12 @@ class Run:
         async with self.stream() as stream:
             return [event for event in await stream.rest() if kind in (None, event["type"])]
 
+    async def results(self):
+        """The `tool_result` events, in the order of their calls."""
+        events = await self.events()
+        results = {one["id"]: one for one in events if one["type"] == "tool_result"}
+        return [results[one["id"]] for one in events if one["type"] == "tool_call"]
+
     async def outputs(self):
         return [event["output"] for event in await self.events("tool_result")]
 

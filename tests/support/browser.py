@@ -109,18 +109,21 @@ class Tab:
         """A card ignores a click that comes just after it has moved. A person would then click again."""
         await self.insist(self.button(name).first.click)
 
-    async def insist(self, attempt):
-        before = self.decisions_sent
-        for _ in range(5):
+    async def insist(self, attempt, route="/decision"):
+        before = self._sent_to(route)
+        for _ in range(10):
             await attempt()
             await self.page.wait_for_timeout(200)
-            if self.decisions_sent > before:
+            if self._sent_to(route) > before:
                 return
-        raise AssertionError("the card sent no decision")
+        raise AssertionError(f"the card sent nothing to {route}")
 
     @property
     def decisions_sent(self):
-        return sum(request.url.endswith("/decision") for request in self.requests)
+        return self._sent_to("/decision")
+
+    def _sent_to(self, route):
+        return sum(request.url.endswith(route) for request in self.requests)
 
 
 async def signed_in(browser, url, key, **options):

@@ -35,10 +35,7 @@ async def start_calls(client, model, *wanted, **body):
 
 async def results_of(run):
     """In the order of the calls: each one's `data` where it has any, or else its `output`."""
-    events = await run.events()
-    results = {one["id"]: one for one in events if one["type"] == "tool_result"}
-    ordered = (results[one["id"]] for one in events if one["type"] == "tool_call")
-    return [one.get("data") or one["output"] for one in ordered]
+    return [one.get("data") or one["output"] for one in await run.results()]
 
 
 async def perform(client, model, *wanted, **body):

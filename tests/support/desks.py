@@ -51,11 +51,9 @@ class Desk:
 
     async def outcomes(self, run):
         """In the order of the calls."""
-        events = await run.events()
-        results = {one["id"]: one for one in events if one["type"] == "tool_result"}
-        ordered = [results[one["id"]] for one in events if one["type"] == "tool_call"]
         return [
-            Outcome(one["output"].get("code"), one["output"]["content"], one.get("data")) for one in ordered
+            Outcome(one["output"].get("code"), one["output"]["content"], one.get("data"))
+            for one in await run.results()
         ]
 
     async def all(self, *wanted):

@@ -6,6 +6,8 @@ import re
 
 from aiohttp import web
 
+from tests.support.loopback import LoopbackService
+
 KEY = "key-for-embeddings"
 TOPICS = [{"dog", "puppy"}, {"car", "automobile"}, {"rain", "drizzle"}]
 
@@ -16,7 +18,9 @@ def hub_environment():
     return {name: value for name, value in os.environ.items() if wanted.fullmatch(name)}
 
 
-class FakeEmbeddings:
+class FakeEmbeddings(LoopbackService):
+    base_path = "/v1"
+
     def __init__(self):
         self.passages = []
         """Each text of a request that was answered, with its model."""
@@ -25,17 +29,8 @@ class FakeEmbeddings:
         self.answers.set()
         self.held = 0
 
-    async def start(self):
-        app = web.Application()
-        app.router.add_post("/v1/embeddings", self._answer)
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
-        return self
-
-    async def stop(self):
-        await self._runner.cleanup()
+    def routes(self):
+        return [web.post("/v1/embeddings", self._answer)]
 
     def config(self, model="topics"):
         return {"baseUrl": self.url, "model": model, "apiKey": KEY}

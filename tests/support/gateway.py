@@ -6,7 +6,7 @@ import json
 import re
 from contextlib import asynccontextmanager, suppress
 
-from tests.support.server import SAYSO, clean_environment
+from tests.support.server import SAYSO, clean_environment, spawn
 
 HANDSHAKE, MODERN = "2025-11-25", "2026-07-28"
 HELLO = {"protocolVersion": HANDSHAKE, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
@@ -181,8 +181,8 @@ class StdioPeer(Peer):
 async def stdio_peer(folder, version=HANDSHAKE, **env):
     """`sayso mcp` on `folder/sayso.yaml`."""
     pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(
-        *SAYSO, "mcp", stdin=pipe, stdout=pipe, env=clean_environment(**env), cwd=folder, limit=2**26
+    process = await spawn(
+        SAYSO, "mcp", stdin=pipe, stdout=pipe, env=clean_environment(**env), cwd=folder, limit=2**26
     )
     try:
         yield await StdioPeer(process, version).start()

@@ -12,6 +12,7 @@ from aiohttp import web
 from yarl import URL
 
 from tests.support.hosted_wires import AnthropicWire, ConverseWire, GeminiWire, ResponsesWire, Wire
+from tests.support.loopback import LoopbackService
 
 KEY = "planted-0f6c1d7e94b2"
 THINKING = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
@@ -113,7 +114,7 @@ class Received:
         return json.loads(self.text)
 
 
-class FakeHosted:
+class FakeHosted(LoopbackService):
     def __init__(self):
         self.reset(None)
 
@@ -132,17 +133,8 @@ class FakeHosted:
     def last(self):
         return self.requests[-1].body
 
-    async def start(self):
-        app = web.Application(client_max_size=2**26)
-        app.router.add_route("*", "/{path:.*}", self._answer)
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
-    async def stop(self):
-        await self._runner.cleanup()
+    def routes(self):
+        return [web.route("*", "/{path:.*}", self._answer)]
 
     async def _answer(self, request):
         received = Received(request.raw_path, request.headers, await request.text(), time.monotonic())

@@ -4,10 +4,11 @@ import asyncio
 import hashlib
 
 from aiohttp import web
-from aiohttp.test_utils import TestServer
+
+from tests.support.loopback import LoopbackService
 
 
-class FakeHub:
+class FakeHub(LoopbackService):
     def __init__(self):
         self.files = {}
         """Contents by `owner/repo/file`."""
@@ -17,16 +18,8 @@ class FakeHub:
         """Whether a download stops halfway and never ends."""
         self.requests = []
 
-    async def __aenter__(self):
-        app = web.Application()
-        app.router.add_get("/{owner}/{repo}/resolve/main/{file:.+}", self._answer)
-        self._server = TestServer(app)
-        await self._server.start_server(shutdown_timeout=0.1)
-        self.url = f"http://127.0.0.1:{self._server.port}"
-        return self
-
-    async def __aexit__(self, *_):
-        await self._server.close()
+    def routes(self):
+        return [web.get("/{owner}/{repo}/resolve/main/{file:.+}", self._answer)]
 
     async def _answer(self, request):
         self.requests.append(request.method)

@@ -12,12 +12,16 @@ from aiohttp import BasicAuth, web
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from yarl import URL
 
+from tests.support.loopback import LoopbackService
+
 CLIENT_ID = "console"
 ASSISTANT_ID = "assistant"
 CLIENT_SECRET = "the client's secret: 100%"
 
 
-class Issuer:
+class Issuer(LoopbackService):
+    cancels_handlers = False
+
     def __init__(self):
         self.keys = {
             "rsa": rsa.generate_private_key(65537, 2048),
@@ -49,21 +53,14 @@ class Issuer:
         private = signed_with or self.keys[kid]
         return jwt.encode(self.claims(**changes), private, algorithm or _algorithm_for(private), {"kid": kid})
 
-    async def start(self):
-        app = web.Application()
-        app.router.add_get("/.well-known/openid-configuration", self._discovery)
-        app.router.add_get("/keys", self._published_keys)
-        app.router.add_get("/authorize", self._authorize)
-        app.router.add_post("/token", self._redeem)
-        app.router.add_post("/register", self._register)
-        self._runner = web.AppRunner(app, shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
-    async def stop(self):
-        await self._runner.cleanup()
+    def routes(self):
+        return [
+            web.get("/.well-known/openid-configuration", self._discovery),
+            web.get("/keys", self._published_keys),
+            web.get("/authorize", self._authorize),
+            web.post("/token", self._redeem),
+            web.post("/register", self._register),
+        ]
 
     async def _discovery(self, _):
         self.discoveries += 1

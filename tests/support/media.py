@@ -8,6 +8,7 @@ from collections import deque
 
 from aiohttp import web
 
+from tests.support.loopback import LoopbackService
 from tests.support.model import DROP, HANG, Plain
 
 KEY = "media-key-4711"
@@ -33,7 +34,7 @@ def sound(seconds=0.02):
     return Plain(200, encoded.getvalue(), {"Content-Type": "audio/wav"})
 
 
-class FakeMedia:
+class FakeMedia(LoopbackService):
     """A reply is a `Plain`, `HANG` or `DROP`."""
 
     def __init__(self):
@@ -50,18 +51,8 @@ class FakeMedia:
     def endpoint(self, model, **more):
         return {"baseUrl": f"{self.url}/v1", "apiKey": KEY, "model": model, **more}
 
-    async def __aenter__(self):
-        app = web.Application(client_max_size=2**26)
-        app.add_routes([*(web.post(path, self._answer) for path in _FIELDS), web.get("/{name}", self._serve)])
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.host = f"127.0.0.1:{self._runner.addresses[0][1]}"
-        self.url = f"http://{self.host}"
-        return self
-
-    async def __aexit__(self, *_):
-        await self._runner.cleanup()
+    def routes(self):
+        return [*(web.post(path, self._answer) for path in _FIELDS), web.get("/{name}", self._serve)]
 
     async def _serve(self, request):
         self.visits.append(request)

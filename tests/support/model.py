@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from tests.support.loopback import LoopbackService
+
 DONE = b"data: [DONE]\n\n"
 HANG = object()
 """In a stream: send only comments from here on."""
@@ -91,7 +93,9 @@ def frame(chunk):
     return b"data: " + written + b"\n\n"
 
 
-class FakeModel:
+class FakeModel(LoopbackService):
+    base_path = "/v1"
+
     def __init__(self):
         self.reset()
 
@@ -120,17 +124,8 @@ class FakeModel:
     def offered(self):
         return {tool["function"]["name"]: tool["function"] for tool in self.requests[-1].get("tools", ())}
 
-    async def start(self):
-        app = web.Application(client_max_size=2**26)
-        app.router.add_post("/v1/chat/completions", self._answer)
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
-        return self
-
-    async def stop(self):
-        await self._runner.cleanup()
+    def routes(self):
+        return [web.post("/v1/chat/completions", self._answer)]
 
     async def _answer(self, request):
         raw = await request.read()

@@ -2,10 +2,13 @@
 
 import aiohttp
 from aiohttp import web
-from aiohttp.test_utils import TestServer
+
+from tests.support.loopback import LoopbackService
 
 
-class FakeOllama:
+class FakeOllama(LoopbackService):
+    base_path = "/v1"
+
     def __init__(self, model):
         self._model = model
         self.capabilities = {}
@@ -13,18 +16,12 @@ class FakeOllama:
         self.tags = None
         """What to answer in place of the list of models."""
 
-    async def __aenter__(self):
-        app = web.Application()
-        app.router.add_get("/api/tags", self._tags)
-        app.router.add_post("/api/show", self._show)
-        app.router.add_post("/v1/chat/completions", self._chat)
-        self._server = TestServer(app)
-        await self._server.start_server()
-        self.url = f"http://127.0.0.1:{self._server.port}/v1"
-        return self
-
-    async def __aexit__(self, *_):
-        await self._server.close()
+    def routes(self):
+        return [
+            web.get("/api/tags", self._tags),
+            web.post("/api/show", self._show),
+            web.post("/v1/chat/completions", self._chat),
+        ]
 
     async def _tags(self, request):
         if self.tags is not None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from tests.support.loopback import LoopbackService
 from tests.support.model import calls, says
 
 
@@ -21,7 +22,7 @@ class Seen:
         return json.loads(self.body)
 
 
-class Rest:
+class Rest(LoopbackService):
     def __init__(self):
         self.reset()
 
@@ -36,17 +37,8 @@ class Rest:
 
         self.answer = answer
 
-    async def start(self):
-        self._runner = web.ServerRunner(
-            web.Server(self._handle, handler_cancellation=True), shutdown_timeout=0.1
-        )
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
-    async def stop(self):
-        await self._runner.cleanup()
+    def runner(self):
+        return web.ServerRunner(web.Server(self._handle, handler_cancellation=True), shutdown_timeout=0.1)
 
     async def _handle(self, request):
         self.seen.append(Seen(request.method, request.raw_path, request.headers, await request.read()))

@@ -14,6 +14,7 @@ import aiohttp
 
 from tests.support import databases
 from tests.support.api import Client
+from tests.support.needs import check_builds
 from tests.support.stream import Invocation, user
 from tests.support.waiting import eventually, free_port
 
@@ -99,6 +100,7 @@ async def run_sayso(*arguments, stdin=b"", env=None, cwd=None, program=SAYSO):
     finally:
         with suppress(ProcessLookupError):
             process.kill()
+    check_builds((out + err).decode())
     return Finished(process.returncode, out.decode(), err.decode())
 
 
@@ -129,6 +131,7 @@ class Server:
             lambda: self.logged("configurable-agent listening") or self.process.returncode is not None,
             timeout,
         )
+        check_builds(self.stderr)
         assert self.process.returncode is None, self.stderr
         self.port = self.logged("configurable-agent listening")[0]["port"]
         self.url = f"http://127.0.0.1:{self.port}"

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
+from tests.support.loopback import LoopbackService
 from tests.support.waiting import eventually
 
 BOT_TOKEN, SIGNING_SECRET, CHANNEL = "xoxb-test-token", "test-signing-secret", "C024BE91L"
@@ -16,7 +17,9 @@ _TEXT_LIMITS = {"section": 3000, "header": 150}
 _numbers = itertools.count(1)
 
 
-class Slack:
+class Slack(LoopbackService):
+    cancels_handlers = False
+
     def __init__(self):
         self.reset()
 
@@ -28,17 +31,8 @@ class Slack:
         app = {"botToken": BOT_TOKEN, "signingSecret": SIGNING_SECRET, "apiUrl": f"{self.url}/api/"}
         return {**app, "channel": CHANNEL, **changes}
 
-    async def start(self):
-        app = web.Application()
-        app.router.add_route("*", "/api/{method}", self._answer)
-        self._runner = web.AppRunner(app, shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
-    async def stop(self):
-        await self._runner.cleanup()
+    def routes(self):
+        return [web.route("*", "/api/{method}", self._answer)]
 
     async def showing(self, approval, words=""):
         def find():

@@ -1,12 +1,11 @@
 """`sayso serve` on a terminal, which is the only place where it prints its one-time link."""
 
-import asyncio
 import os
 import pty
 import re
 from contextlib import asynccontextmanager, suppress
 
-from tests.support.server import SAYSO, clean_environment
+from tests.support.server import SAYSO, clean_environment, spawn
 from tests.support.waiting import eventually
 
 
@@ -24,8 +23,8 @@ async def serving_on_a_terminal(folder, *arguments, **env):
 
     with (folder / "serve.log").open("w") as log:
         streams = {"stdin": terminal, "stdout": terminal, "stderr": log}
-        process = await asyncio.create_subprocess_exec(
-            *SAYSO, "serve", *arguments, cwd=folder, env=clean_environment(PORT=0, **env), **streams
+        process = await spawn(
+            SAYSO, "serve", *arguments, cwd=folder, env=clean_environment(PORT=0, **env), **streams
         )
     try:
         yield (await eventually(link, 60))[1]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from tests.support.browser import find_chromium
+from tests.support.loopback import LoopbackService
 from tests.support.model import call, calls, says
 from tests.support.needs import unavailable
 from tests.support.waiting import until
@@ -35,22 +36,18 @@ def browser_config(site, **more):
     return {"executable": executable, "allowHosts": [f"127.0.0.1:{site.port}", "open.localhost"], **more}
 
 
-class Website:
+class Website(LoopbackService):
     """It answers to 127.0.0.1 and to every name under localhost, each of which is another origin."""
 
     def __init__(self):
         self.seen, self._sockets = [], []
 
-    async def __aenter__(self):
-        self._runner = web.ServerRunner(web.Server(self._answer), shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.port = self._runner.addresses[0][1]
-        self.url, self.other_url = f"http://127.0.0.1:{self.port}", f"http://pay.localhost:{self.port}"
-        return self
+    def runner(self):
+        return web.ServerRunner(web.Server(self._answer), shutdown_timeout=0.1)
 
-    async def __aexit__(self, *_):
-        await self._runner.cleanup()
+    @property
+    def other_url(self):
+        return f"http://pay.localhost:{self.port}"
 
     async def push(self, script):
         """The shop's newest page runs it, as a live page changes by itself."""

@@ -49,7 +49,7 @@ async def test_resuming_gives_up_on_what_is_no_stream_and_never_spins(start, mod
     sayso = await start(mcpTools=[server.config()], safety={"toolTimeout": "2s"})
 
     lost = await output_of(sayso, model, "act", break_off="page")
-    assert lost["code"] == "outcome_unknown" and "ended without a response" in lost["content"]
+    assert lost["code"] == "outcome_unknown" and "closed before the reply" in lost["content"]
     assert len(server.received("resume")) == 2
 
     server.forget()

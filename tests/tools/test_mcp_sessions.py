@@ -73,8 +73,8 @@ async def test_a_session_keeps_the_servers_version_and_id_until_its_goodbye(star
 @pytest.mark.parametrize(
     ("plan", "words"),
     [
-        ({"version": "2099-01-01"}, "Unsupported protocol version from the server: 2099-01-01"),
-        ({"version": "2099-01-01", "modern": True}, "No mutually supported modern protocol version"),
+        ({"version": "2099-01-01"}, "offers the protocol version 2099-01-01. Sayso speaks"),
+        ({"version": "2099-01-01", "modern": True}, "offers the protocol version 2099-01-01. Sayso speaks"),
         ({"version": 7}, "does not follow the protocol"),
         ({"tools": [{"title": "No name"}]}, "does not follow the protocol"),
     ],
@@ -103,7 +103,7 @@ async def test_a_url_that_leads_to_a_web_page_is_described(tmp_path, model):
     fault = await start_up_error(tmp_path, model, {"name": "site", "transport": "http", "url": site.url})
 
     await site.stop()
-    assert "Unexpected content type: text/html" in fault
+    assert "it answered with text/html, not with JSON" in fault
 
 
 async def test_a_server_that_has_no_tools_to_list_is_no_fault(start, rogue):

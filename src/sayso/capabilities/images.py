@@ -9,5 +9,5 @@ from sayso.tools.builtin.images import GenerateImage, ViewImage
 async def wire(wiring: Wiring) -> None:
     settings, opened = wiring.settings, wiring.opened
     assert settings.images is not None
-    images = opened.images = Images(settings.images, wiring.store, AddressGuard.of(settings))
+    images = Images(settings.images, wiring.store, AddressGuard.of(settings))
     opened.tools += [GenerateImage(images), ViewImage(images)]

@@ -1,6 +1,7 @@
 """Search over threads. By keyword it needs no key; `embeddings` adds search by meaning."""
 
 import asyncio
+import sys
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 from sayso.capabilities.wiring import Wiring
 from sayso.config.embedding_settings import EmbeddingSettings
 from sayso.engine.search.service import Search
-from sayso.errors import StartupError, missing_extra
+from sayso.errors import StartupError, missing_extra, no_build_of
 from sayso.store.store import Store
 from sayso.telemetry.logs import log
 
@@ -38,6 +39,8 @@ async def _seek_pgvector(store: Store) -> None:
 
 async def _open_embedder(settings: EmbeddingSettings, beside: Path) -> "Embedder":
     if not all(map(find_spec, ["numpy"] if settings.endpoints else ["numpy", "fastembed"])):
+        if find_spec("numpy") and sys.version_info >= (3, 15):
+            raise StartupError(f"A local embedding model {no_build_of('fastembed')}.")
         raise missing_extra("search", "`embeddings`")
     for endpoint in settings.endpoints:
         from sayso.providers.embeddings.endpoint import EndpointEmbedder

@@ -16,7 +16,6 @@ from sayso.errors import SaysoError
 app = typer.Typer(
     help="A self-hosted agent server whose tools run only on somebody's say-so.",
     context_settings={"help_option_names": ["-h", "--help"]},
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
@@ -30,8 +29,9 @@ ConfigFile = Annotated[
 ]
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
+def _print_version(context: typer.Context, wanted: bool) -> None:
+    # It is also called while a shell asks for completions.
+    if wanted and not context.resilient_parsing:
         typer.echo(__version__)
         raise typer.Exit
 
@@ -47,13 +47,47 @@ def _options(
 
 
 @app.command()
+def init(
+    path: Annotated[
+        Path, typer.Argument(metavar="[PATH]", help="The YAML file to write, or its folder.", readable=False)
+    ] = Path("sayso.yaml"),
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help="Import the MCP servers in this JSON file, or - for stdin.",
+            readable=False,
+        ),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that exist, except .env.")] = False,
+) -> None:
+    """Write a commented YAML file that works at once."""
+    from sayso.cli.init import init_command
+
+    init_command(path, source, force)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of the YAML file, for editors."""
+    from sayso.cli.output import print_json
+    from sayso.config.schema import config_schema
+
+    print_json(config_schema())
+
+
+@app.command()
 def serve(
     file: ConfigFile = None,
     host: Annotated[str | None, typer.Option(help="Default: HOST, else 127.0.0.1.")] = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: PORT, else 3000.")] = None,
     open_console: Annotated[bool, typer.Option("--open", help="Open the console in a browser.")] = False,
     workers: Annotated[
-        int, typer.Option(min=1, max=128, help="Processes on this port. More than one needs PostgreSQL.")
+        int,
+        typer.Option(
+            min=1, max=128, metavar="N", help="Processes on this port. More than one needs PostgreSQL."
+        ),
     ] = 1,
 ) -> None:
     """Serve the agent over HTTP."""
@@ -63,7 +97,7 @@ def serve(
 
 
 @app.command()
-def run(config: Annotated[Path, typer.Option(help="The YAML file.", readable=False)]) -> None:
+def run(config: Annotated[Path, typer.Option(metavar="FILE", help="The YAML file.", readable=False)]) -> None:
     """Answer one request from stdin with one line of JSON."""
     from sayso.cli.run import run_command
 
@@ -85,9 +119,9 @@ def chat(
 @app.command()
 def check(
     file: ConfigFile = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Try the config, the database, the model and each MCP server, and list the tools."""
+    """Try all that the file names, and list the tools."""
     from sayso.cli.check import check_command
 
     raise typer.Exit(check_command(file, as_json))
@@ -102,7 +136,7 @@ def why(
     url: UrlOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Tell who asked for a call, which rule held it, who approved it, and what came back."""
+    """Tell who asked for a call, who approved it, and what came back."""
     from sayso.cli.why import why_command
 
     raise typer.Exit(why_command(any_id, as_json, url, config))
@@ -121,7 +155,7 @@ def backup(
 
 @app.command()
 def restored(config: ConfigOption = None) -> None:
-    """Have the next start distrust what is open in a database that was put back by other means."""
+    """Have the next start distrust a database put back by hand."""
     from sayso.cli.backup import restored_command
 
     restored_command(config)
@@ -141,7 +175,7 @@ def migrate(
     ] = False,
     config: ConfigOption = None,
 ) -> None:
-    """Move the data from SQLite to PostgreSQL, or restore a backup there."""
+    """Move SQLite's data, or a backup, to PostgreSQL."""
     from sayso.cli.migrate import migrate_command
 
     migrate_command(to, file, config, allow_broken_log)
@@ -149,18 +183,23 @@ def migrate(
 
 @app.command()
 def mcp(file: ConfigFile = None) -> None:
-    """Offer the file's MCP tools, behind the gate, on stdin and stdout."""
+    """Offer the file's tools over MCP on stdio, behind the gate."""
     from sayso.cli.mcp import mcp_command
 
     raise typer.Exit(mcp_command(file))
 
 
+def add_groups() -> None:
+    for group in _GROUPS:
+        app.add_typer(import_module(f"{__name__}.{group}").app)
+
+
 def main() -> None:
     # Loading makes little garbage and many objects, and collecting among them takes a fifth of the start.
-    if is_serving := sys.argv[1:2] == ["serve"]:
+    if sys.argv[1:2] == ["serve"]:
         gc.disable()
-    for group in () if is_serving else _GROUPS:
-        app.add_typer(import_module(f"{__name__}.{group}").app)
+    else:
+        add_groups()
     try:
         app()
     except SaysoError as error:

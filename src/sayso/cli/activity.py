@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlencode
@@ -13,6 +12,7 @@ import typer
 from sayso import jsontext
 from sayso.cli import output
 from sayso.cli.client import Client, UnavailableError, connect, path_of
+from sayso.cli.filters import Filters, with_filters
 from sayso.cli.options import ConfigOption, IdArgument, JsonOption, LimitOption, UrlOption
 from sayso.cli.output import Json
 from sayso.cli.terminal import complain, preview
@@ -23,21 +23,6 @@ app = typer.Typer(name="activity", help="Read, export and verify the record of w
 
 _POLL_SECONDS = 0.5
 _LARGEST_PAGE = 1000
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_TIME_HELP = "A time such as 2027-01-31T09:00 (UTC), or an age such as 2h."
-
-Kind = Annotated[
-    Literal["tool_call", "policy_decision", "approval", "server", "auth", "thread", "schedule", "trigger"]
-    | None,
-    typer.Option("--type", help="Only this type."),
-]
-Status = Annotated[str | None, typer.Option("--status", metavar="STATUS", help="Only this status.")]
-Tool = Annotated[str | None, typer.Option("--tool", metavar="NAME", help="Only this tool.")]
-Server = Annotated[str | None, typer.Option("--server", metavar="NAME", help="Only this MCP server.")]
-Run = Annotated[str | None, typer.Option("--run", metavar="ID", help="Only this run.")]
-User = Annotated[str | None, typer.Option("--user", metavar="NAME", help="Only this user.")]
-Since = Annotated[str | None, typer.Option("--since", metavar="TIME", help=_TIME_HELP)]
-Until = Annotated[str | None, typer.Option("--until", metavar="TIME", help=_TIME_HELP)]
 
 SignatureOption = Annotated[
     Path | None, typer.Option("--signature", metavar="SIG", help="Default: FILE.sig.", readable=False)
@@ -63,22 +48,15 @@ _SUMMARY_COLUMNS: output.Columns = {
 
 
 @app.command("list")
+@with_filters()
 def list_activity(
-    kind: Kind = None,
-    status: Status = None,
-    tool: Tool = None,
-    server: Server = None,
-    run: Run = None,
-    user: User = None,
-    since: Since = None,
-    until: Until = None,
+    filters: Filters,
     limit: LimitOption = 50,
     as_json: JsonOption = False,
     url: UrlOption = None,
     config: ConfigOption = None,
 ) -> None:
     """List records, newest first."""
-    filters = _filters(since, until, type=kind, status=status, tool=tool, server=server, runId=run, user=user)
     records = connect(url, config).newest("/activity", limit, **filters)
     output.print_list(records, _COLUMNS, as_json, "No record matches.")
 
@@ -99,46 +77,36 @@ def show(
 
 
 @app.command()
+@with_filters(but=("since", "until"))
 def watch(
-    kind: Kind = None,
-    status: Status = None,
-    tool: Tool = None,
-    server: Server = None,
-    run: Run = None,
-    user: User = None,
+    filters: Filters,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each.")] = False,
     url: UrlOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Print new records as they are written, until Ctrl-C. It outlasts a restart of the server."""
-    filters = _filters(None, None, type=kind, status=status, tool=tool, server=server, runId=run, user=user)
     for record in _new_records(connect(url, config), filters):
         line = "  ".join(revealed(cell(record) or "-") for cell in _COLUMNS.values())
         print(output.json_line(record) if as_json else line, flush=True)
 
 
 @app.command()
+@with_filters()
 def summary(
-    kind: Kind = None,
-    status: Status = None,
-    tool: Tool = None,
-    server: Server = None,
-    run: Run = None,
-    user: User = None,
-    since: Since = None,
-    until: Until = None,
+    filters: Filters,
     as_json: JsonOption = False,
     url: UrlOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Count records by type, status and tool."""
-    filters = _filters(since, until, type=kind, status=status, tool=tool, server=server, runId=run, user=user)
     groups = connect(url, config).get(f"/activity/summary?{urlencode(filters, errors='replace')}")["items"]
     output.print_list(groups, _SUMMARY_COLUMNS, as_json, "No record matches.")
 
 
 @app.command()
+@with_filters()
 def export(
+    *,
     file_format: Annotated[
         Literal["json", "csv"], typer.Option("--format", help="json is JSON Lines.")
     ] = "json",
@@ -146,21 +114,13 @@ def export(
         Path | None, typer.Option("--output", metavar="FILE", help="Default: stdout.", readable=False)
     ] = None,
     signature: SignatureOption = None,
-    kind: Kind = None,
-    status: Status = None,
-    tool: Tool = None,
-    server: Server = None,
-    run: Run = None,
-    user: User = None,
-    since: Since = None,
-    until: Until = None,
+    filters: Filters,
     url: UrlOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Write records out, oldest first. An auditor's FILE gets a signature beside it."""
     from sayso.cli.activity_export import export_records
 
-    filters = _filters(since, until, type=kind, status=status, tool=tool, server=server, runId=run, user=user)
     export_records(connect(url, config), filters, file_format, file, signature)
 
 
@@ -205,7 +165,7 @@ def verify(
     raise typer.Exit(verify_command(config, heads or [], as_json))
 
 
-def _new_records(client: Client, filters: dict[str, str]) -> Iterator[Json]:
+def _new_records(client: Client, filters: Filters) -> Iterator[Json]:
     newest = next(client.items("/activity", 1), None)
     seq, is_reachable = newest["seq"] if newest else 0, True
     print("Watching. Press Ctrl-C to stop.", file=sys.stderr, flush=True)
@@ -220,18 +180,3 @@ def _new_records(client: Client, filters: dict[str, str]) -> Iterator[Json]:
                 complain(f"sayso: {error} Still trying.")
             is_reachable = False
         time.sleep(_POLL_SECONDS)
-
-
-def _filters(since: str | None, until: str | None, **equal: str | None) -> dict[str, str]:
-    times = {name: _time_of(name, text) for name, text in (("since", since), ("until", until)) if text}
-    return {name: value for name, value in equal.items() if value} | times
-
-
-def _time_of(option: str, text: str) -> str:
-    try:
-        if text[-1] in _UNIT_SECONDS:
-            age = timedelta(seconds=float(text[:-1]) * _UNIT_SECONDS[text[-1]])
-            return (datetime.now(UTC) - age).isoformat()
-        return datetime.fromisoformat(text).isoformat()
-    except (ValueError, OverflowError):
-        raise SaysoError(f"--{option} {text!r} is not understood. {_TIME_HELP}") from None

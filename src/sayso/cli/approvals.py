@@ -38,7 +38,7 @@ def list_approvals(
     url: UrlOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """List records, newest first."""
+    """List approvals, newest first."""
     wanted = None if status == "all" else status
     records = connect(url, config).newest("/approvals", limit, status=wanted)
     output.print_list(records, _COLUMNS, as_json, f"No approval is {wanted or 'on record'}.")
@@ -48,7 +48,7 @@ def list_approvals(
 def show(
     approval_id: IdArgument, as_json: JsonOption = False, url: UrlOption = None, config: ConfigOption = None
 ) -> None:
-    """Print one record, with every argument in full."""
+    """Print one approval, with every argument in full."""
     record = connect(url, config).get(path_of("approvals", approval_id))
     if as_json:
         output.print_json(record)
@@ -127,7 +127,7 @@ def revoke(
     url: UrlOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Withdraw a record whose call has not been sent."""
+    """Withdraw an approval whose call has not been sent."""
     path = path_of("approvals", approval_id, "revoke")
     _report(connect(url, config).post(path, {"reason": reason}), as_json)
 

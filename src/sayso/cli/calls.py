@@ -9,7 +9,7 @@ from sayso.cli.client import connect, path_of
 from sayso.cli.options import ConfigOption, IdArgument, JsonOption, LimitOption, UrlOption
 from sayso.visible import revealed
 
-app = typer.Typer(name="calls", help="See the calls that were sent, and settle those that got no reply.")
+app = typer.Typer(name="calls", help="See the calls that were sent, and settle those with no reply.")
 
 Status = Literal["outcome_unknown", "running", "succeeded", "error", "happened", "did_not_happen", "all"]
 
@@ -31,7 +31,7 @@ def list_calls(
     url: UrlOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """List calls, newest first."""
+    """List calls that were sent, newest first."""
     wanted = None if status == "all" else status
     calls = connect(url, config).newest("/calls", limit, status=wanted)
     output.print_list(

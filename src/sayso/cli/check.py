@@ -22,8 +22,7 @@ from sayso.errors import SaysoError
 from sayso.gate.policy import Policy
 from sayso.providers.client import ModelClient
 from sayso.server.readiness import probe
-from sayso.store.folder import find_data_dir
-from sayso.store.location import locate, require_driver
+from sayso.store.location import require_driver
 from sayso.telemetry.redaction import redact
 from sayso.tools.catalog import ToolSource
 from sayso.visible import revealed
@@ -54,7 +53,8 @@ def check_command(file: Path | None, as_json: bool) -> int:
     else:
         report.add("ok", "config", config.path)
         _check_database(config, environment, report)
-        uvloop.run(_check(config, environment, report))
+        with startup.printing_aside():
+            uvloop.run(_check(config, environment, report))
     is_ok = all(check["status"] != "fault" for check in report.checks)
     if as_json:
         print(json.dumps({"ok": is_ok, **asdict(report)}, indent=2))
@@ -64,9 +64,8 @@ def check_command(file: Path | None, as_json: bool) -> int:
 
 
 def _check_database(config: Config, environment: Environment, report: _Report) -> None:
-    url = environment.database_url or config.settings.storage.url
     try:
-        database = locate(find_data_dir(environment.data_dir, config.path), url, config.path)
+        database = app.find_data(config, environment).database
         if database.url:
             require_driver()
             from sayso.store.postgres.probing import describe
@@ -121,11 +120,11 @@ async def _check_tools(
             report.add("ok", subject, f"{len(server.tools)} tools over {server.settings.transport}")
     try:
         sources: list[ToolSource] = [*servers]
-        if apis := await app.http_tools(config, resources):
-            sources.append(apis)
-            for fault in apis.faults:
-                report.add("warning", "httpTools", fault)
-            report.add("ok", "httpTools", f"{len(apis.tools)} tools")
+        for key, source in (await app.own_sources(config, resources)).items():
+            sources.append(source)
+            for fault in source.faults:
+                report.add("warning", key, fault)
+            report.add("ok", key, f"{len(source.tools)} tools")
         tools, capabilities = await app.inspect_tools(config, environment, sources, resources)
     except SaysoError as error:
         report.add("fault", "tools", error)

@@ -1,39 +1,35 @@
-"""Judging one call as the gate would, against the real tools, without running any."""
+"""`sayso policy explain`: one call, judged as the gate would."""
 
 import difflib
 import os
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import uvloop
 from msgspec import to_builtins
 
 from sayso import app, jsontext
-from sayso.cli import startup
+from sayso.cli import approval_text, output
 from sayso.cli.output import Json
-from sayso.config.environment import Environment, find_config
+from sayso.cli.trial import Trial, open_trial, terms_as_json
+from sayso.config.environment import find_config
 from sayso.config.loader import Config, read_document
 from sayso.engine.rule_views import budget_of, once_of
 from sayso.errors import SaysoError
 from sayso.gate.policy import Finding, Policy
 from sayso.ids import now_ms
-from sayso.store import folder
-from sayso.store.approvals import Term
-from sayso.store.location import locate
 from sayso.store.reading_only import snapshot_of
 from sayso.store.reservations import Ledger
 from sayso.store.runs import RunRef
 from sayso.tools import binding
 from sayso.tools.base import Principal, ToolError, ToolSpec
-from sayso.tools.catalog import ToolSource
+
+_OUTCOMES = {True: "matched", False: "did not match"}
 
 
 def explain_call(file: Path | None, tool: str, arguments: dict[str, Any], principal: Principal) -> Json:
-    os.environ.setdefault("LOG_LEVEL", "warn")
-    startup.start_logging()
-    config, environment = startup.load(find_config(file, os.environ))
-    spec = uvloop.run(_find_tool(config, environment, tool))
+    trial = open_trial(find_config(file, os.environ))
+    config, spec = trial.config, _find_tool(trial, tool)
     try:
         arguments = binding.filled(spec, arguments, principal)
     except ToolError as error:
@@ -46,7 +42,7 @@ def explain_call(file: Path | None, tool: str, arguments: dict[str, Any], princi
     run = RunRef("", None, principal.tenant, principal.user, principal.source)
     policy = Policy(config.settings.safety)
     with ExitStack() as reading:
-        ledger = _ledger(config, environment, reading) if policy.remembers(spec) else None
+        ledger = _ledger(trial, reading) if policy.remembers(spec) else None
         verdict = policy.judge(spec, arguments, run, ledger=ledger)
         findings = policy.findings(spec, arguments, run, ledger=ledger)
     asks = verdict.action == "ask"
@@ -69,18 +65,16 @@ def explain_call(file: Path | None, tool: str, arguments: dict[str, Any], princi
         "resource": verdict.resource,
         "bound": {name: arguments[name] for name in spec.bound_arguments},
         "background": asks and verdict.in_background,
-        "terms": [_term(term) for term in verdict.terms or [Term()]] if asks else [],
+        "terms": terms_as_json(verdict.terms) if asks else [],
         "expiresInSeconds": verdict.lifetime if asks else None,
         "file": jsontext.mend_text(str(config.path)),
         "rules": _rules(config, policy, findings),
     }
 
 
-def _ledger(config: Config, environment: Environment, reading: ExitStack) -> Ledger | None:
+def _ledger(trial: Trial, reading: ExitStack) -> Ledger | None:
     """None before the first start, when nothing has been spent."""
-    data_dir = folder.find_data_dir(environment.data_dir, config.path)
-    url = environment.database_url or config.settings.storage.url
-    database = locate(data_dir, url, config.path)
+    database = app.find_data(trial.config, trial.environment).database
     return (
         Ledger(reading.enter_context(snapshot_of(database)), now_ms())
         if database.url or database.path.exists()
@@ -88,27 +82,15 @@ def _ledger(config: Config, environment: Environment, reading: ExitStack) -> Led
     )
 
 
-async def _find_tool(config: Config, environment: Environment, name: str) -> ToolSpec:
-    async with AsyncExitStack() as resources:
-        servers = app.mcp_servers(config, environment, resources)
-        for server in servers:
-            await server.start()
-        apis = await app.http_tools(config, resources)
-        sources: list[ToolSource] = [*servers, *([apis] if apis else [])]
-        tools, _ = await app.inspect_tools(config, environment, sources, resources)
-        specs = {tool.spec.name: tool.spec for tool in tools}
-        faulty = [server.settings.name for server in servers if server.faults]
+def _find_tool(trial: Trial, name: str) -> ToolSpec:
+    specs = {spec.name: spec for spec in trial.tools}
     if name in specs:
         return specs[name]
     prefixed = [spec.name for spec in specs.values() if spec.original_name == name]
     close = prefixed or difflib.get_close_matches(name, specs, n=1)
     advice = f"Did you mean {close[0]}?" if close else "`sayso check` lists the tools."
-    doubt = f" Not all tools of {', '.join(faulty)} could be listed." if faulty else ""
-    raise SaysoError(f"there is no tool named {name}, so the gate would refuse the call. {advice}{doubt}")
-
-
-def _term(term: Term) -> Json:
-    return {"approvers": term.approvers, "quorum": term.quorum, "selfApproval": term.self_approval}
+    refusal = f"there is no tool named {name}, so the gate would refuse the call."
+    raise SaysoError(f"{refusal} {advice} {trial.caveat}".rstrip())
 
 
 def _rules(config: Config, policy: Policy, findings: list[Finding]) -> list[Json]:
@@ -126,3 +108,61 @@ def _rules(config: Config, policy: Policy, findings: list[Finding]) -> list[Json
         }
         for finding in findings
     ]
+
+
+def print_explanation(explanation: Json) -> None:
+    lifetime = explanation["expiresInSeconds"]
+    output.print_fields(
+        [
+            ("Verdict", explanation["verdict"]),
+            ("Decided by", explanation["decidedBy"]),
+            ("Reason", explanation["reason"]),
+            ("Tool", "{tool} ({originalName} of server {server})".format_map(explanation)),
+            ("Caller", "{user} of {tenant}, through {source}".format_map(explanation)),
+            ("Resource", explanation["resource"]),
+            *(("Bound", f"{name} = {jsontext.dumps(value)}") for name, value in explanation["bound"].items()),
+            *(("Once", _once(rule)) for rule in explanation["rules"] if rule["once"]),
+            *(("Budget", _budget(rule)) for rule in explanation["rules"] if rule["budget"]),
+            ("Waits", "in the background, on a durable run" if explanation["background"] else None),
+            *(
+                ("Needs", f"{term['quorum']} from {approval_text.who_may_approve(term)}")
+                for term in explanation["terms"]
+            ),
+            ("Expires in", lifetime and output.duration(lifetime)),
+        ]
+    )
+    print("\nRules for this tool:" if explanation["rules"] else "\nNo rule is for this tool.")
+    output.print_table(
+        (
+            (f"{explanation['file']}:{rule['line']}", rule["name"], rule["action"], *_finding(rule))
+            for rule in explanation["rules"]
+        ),
+        indent="  ",
+    )
+
+
+def _once(rule: Json) -> str:
+    once = rule["once"]
+    state = f"done by {once['doneBy']}" if once["doneBy"] else "not done yet"
+    return f"{rule['name']}: one for each {once['resource']} in {output.duration(once['seconds'])}; {state}"
+
+
+def _budget(rule: Json) -> str:
+    budget = rule["budget"]
+    limit = (
+        f"{budget['above']} {'of ' + budget['sum'] if budget['sum'] else 'calls'} for each {budget['per']}"
+    )
+    state = (
+        f"{budget['spent']} spent, and this call adds {budget['amount']}"
+        if budget["amount"]
+        else "not counted"
+    )
+    return f"{rule['name']}: {limit} in {output.duration(budget['seconds'])}; {state}"
+
+
+def _finding(rule: Json) -> tuple[str, str]:
+    doubt = f"could not be evaluated, so it {'applies' if rule['applies'] else 'does not apply'}"
+    condition = f"when {' '.join(rule['when'].split())}" if rule["when"] else "always"
+    if rule["budget"]:
+        condition = f"{condition}, above its budget" if rule["when"] else "above its budget"
+    return _OUTCOMES.get(rule["matched"], doubt), condition

@@ -1,5 +1,8 @@
 """The options and arguments that several commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +27,17 @@ UrlOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 LimitOption = Annotated[int, typer.Option("--limit", min=1, metavar="N", help="List at most this many.")]
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="As the list shows it.")]
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BufferedReader]:
+    """A file to read, for which `-` means stdin."""
+    is_piped = str(path) == "-"
+    try:
+        with open(0 if is_piped else path, "rb", closefd=not is_piped) as file:
+            yield file
+    except OSError as error:
+        raise SaysoError(f"cannot read {path}: {error.strerror}.") from None
 
 
 def parse_arguments(text: str, called: str) -> dict[str, Any]:

@@ -16,8 +16,12 @@ _PREVIEW_CHARS = 60
 
 
 def print_json(value: object) -> None:
+    print(json_text(value))
+
+
+def json_text(value: object) -> str:
     """In ASCII, so that it reads the same to a program and hides nothing on a terminal."""
-    print(jsontext.in_ascii(msgspec.json.format(jsontext.dumps(value), indent=2)))
+    return jsontext.in_ascii(msgspec.json.format(jsontext.dumps(value), indent=2))
 
 
 def json_line(value: object) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import uvloop
 
@@ -32,8 +32,9 @@ def run_command(path: Path) -> int:
     try:
         request = uvloop.run(parse_request(jsontext.to_utf8(body)))
         config, environment = startup.load(path)
-        with startup.tracing(environment):
-            uvloop.run(_run(request, config, environment))
+        sink = sys.stdout.buffer
+        with startup.tracing(environment), startup.printing_aside():
+            uvloop.run(_run(request, config, environment, sink))
     except jsontext.InvalidJsonError as error:
         return _fail(f"stdin is not valid JSON: {error}")
     except InvalidRequestError as error:
@@ -47,7 +48,7 @@ def run_command(path: Path) -> int:
     return 0
 
 
-async def _run(request: Request, config: Config, environment: Environment) -> None:
+async def _run(request: Request, config: Config, environment: Environment, sink: BinaryIO) -> None:
     from sayso.app import open_agent
     from sayso.engine.stateless.runner import run_stateless
 
@@ -56,8 +57,8 @@ async def _run(request: Request, config: Config, environment: Environment) -> No
     async with open_agent(config, environment, log.info) as agent:
         with traces.span("configurable-agent.run", traceparent=os.environ.get("TRACEPARENT")):
             ending = await run_stateless(agent, request, Caller(), "run", Nobody())
-        sys.stdout.buffer.write(jsontext.encode(_outcome(ending)) + b"\n")
-        sys.stdout.buffer.flush()
+        sink.write(jsontext.encode(_outcome(ending)) + b"\n")
+        sink.flush()
 
 
 def _outcome(ending: Ending) -> dict[str, Any]:

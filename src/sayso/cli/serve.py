@@ -92,7 +92,9 @@ async def _serve(
         watching = asyncio.create_task(worker.when_orphaned(partial(shut_down, signal.SIGHUP)))
         resources.callback(watching.cancel)
     host, port = reserved.getsockname()[:2]
-    opening = open_server(config, environment, _say, _url_of(host, port), on_loopback=is_loopback(host))
+    opening = open_server(
+        config, environment, _say, _url_of(host, port), "loopback" if is_loopback(host) else "network"
+    )
     try:
         server = await resources.enter_async_context(opening)
     except asyncio.CancelledError:

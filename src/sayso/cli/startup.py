@@ -3,9 +3,10 @@
 import asyncio
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 
 from sayso import __version__
@@ -42,6 +43,11 @@ def tracing(environment: Environment) -> Iterator[None]:
         flushing.join(environment.shutdown_timeout)
         if flushing.is_alive():
             log.warning("shutdown wait expired before the last spans were sent")
+
+
+def printing_aside() -> AbstractContextManager[object]:
+    """What a Python tool or its module prints must not mix with the command's result."""
+    return redirect_stdout(sys.stderr)
 
 
 def on_stop_signal(handle: Callable[[signal.Signals], object]) -> None:

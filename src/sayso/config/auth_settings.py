@@ -35,29 +35,50 @@ def check_key(key: str) -> str:
     return key
 
 
+PrintableName = Annotated[str, AfterValidator(check_name)]
+UserName = Annotated[str, AfterValidator(check_user)]
+Key = Annotated[str, AfterValidator(check_key)]
+
+
 class KeySettings(Section):
-    key: Annotated[str, AfterValidator(check_key)]
-    user: Annotated[str, AfterValidator(check_user)]
-    tenant: Annotated[str, AfterValidator(check_name)] = "default"
-    roles: list[Annotated[str, AfterValidator(check_name)]] = Field(default_factory=lambda: ["user"])
+    key: Key
+    """The secret that the caller sends as a bearer token, of at least 8 characters."""
+    user: UserName
+    """Whose key it is."""
+    tenant: PrintableName = "default"
+    """That user's tenant."""
+    roles: list[PrintableName] = Field(default_factory=lambda: ["user"])
+    """What the key may do, as built-in roles or names that rules use."""
 
 
 class OidcSettings(Section):
     issuer: Url
+    """Must equal the token's issuer."""
     audience: Name
+    """Must be the token's audience."""
     jwks_url: Url | None = None
+    """Where the issuer's keys are. Default: from its discovery document."""
     algorithms: list[Algorithm] | None = None
+    """The signatures that are accepted. Default: all of these."""
     user_claim: Name = "sub"
+    """The claim that holds the user's name."""
     tenant_claim: Name | None = None
+    """The claim that holds the tenant, without which a token is refused."""
     roles_claim: Name | None = None
-    tenant: Annotated[str, AfterValidator(check_name)] | None = None
-    roles: Annotated[list[Annotated[str, AfterValidator(check_name)]], Field(min_length=1)] | None = None
-    """Everybody's or, beside `rolesClaim`, the most that a token can claim."""
-    user_prefix: Annotated[str, AfterValidator(check_name)] | None = None
+    """The claim that holds the roles, as a list or as words in a string."""
+    tenant: PrintableName | None = None
+    """Everybody's tenant, in place of `tenantClaim`. Default: `default`."""
+    roles: Annotated[list[PrintableName], Field(min_length=1)] | None = None
+    """Everybody's roles or, beside `rolesClaim`, the most that a token can claim.
+    Default: `user`, or all that is claimed."""
+    user_prefix: PrintableName | None = None
+    """Goes before each user's name, to keep the people of two issuers apart."""
     client_id: Name | None = None
-    """Lets people sign in to the console."""
+    """Lets people sign in to the console at this issuer."""
     client_secret: Name | None = None
+    """That client's secret, unless it is a public client."""
     scopes: list[Name] = Field(default_factory=lambda: ["openid", "profile", "email"])
+    """What that sign-in and MCP clients ask for."""
 
     @model_validator(mode="after")
     def _check_one_tenant(self) -> Self:
@@ -74,8 +95,11 @@ class OidcSettings(Section):
 
 class AuthSettings(Section):
     keys: list[KeySettings] = Field(default_factory=list)
+    """Keys that are kept in this file."""
     oidc: Annotated[list[OidcSettings], one_or_several(OidcSettings)] = Field(default_factory=list)
+    """OpenID Connect issuers whose tokens are accepted."""
     session_lifetime: Seconds = SESSION_SECONDS
+    """How long a browser stays signed in."""
 
     @property
     def client_secrets(self) -> list[str]:

@@ -42,9 +42,17 @@ def _allowed_host(entry: str) -> str:
 
 class BrowserSettings(Section):
     allow_hosts: list[Annotated[str, AfterValidator(_allowed_host)]] = Field(default_factory=list)
+    """Private hosts that may be reached too, each a name, `*.name`, an address or a range, with or
+    without a port."""
     executable: Name | None = None
+    """Chromium's name or path. Default: `CHROMIUM`, else Chromium or Chrome on `PATH`."""
     idle_timeout: Seconds = 600
+    """How long a session lasts without a call."""
     timeout: Seconds = 30
+    """How long one call may take."""
     max_sessions: PositiveCount = 8
+    """The most sessions at a time."""
     max_sessions_per_user: PositiveCount = 3
+    """The most sessions of one user, beyond which their least recently used one ends."""
     max_tabs: PositiveCount = 8
+    """The most tabs in a session."""

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from sayso.conditions import OF_A_CALLER, Expression
-from sayso.config.fields import Headers, Name
+from sayso.conditions import OF_A_CALLER
+from sayso.config.fields import Headers, Name, valid_cel
 from sayso.config.template import Template, TemplateError
 
 
@@ -25,10 +25,5 @@ def _check_templates(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
-def _check_binding(source: str) -> str:
-    Expression(source, is_condition=False, variables=OF_A_CALLER)
-    return source
-
-
 CallHeaders = Annotated[Headers, AfterValidator(_check_templates)]
-Bind = dict[Name, Annotated[Name, AfterValidator(_check_binding)]]
+Bind = dict[Name, Annotated[Name, valid_cel(is_condition=False, variables=OF_A_CALLER)]]

@@ -10,12 +10,17 @@ from sayso.config.fields import KeyProblemError, Name, Number, Section, Url
 
 class EmbeddingSettings(Section):
     model: Name = "Xenova/all-MiniLM-L6-v2"
+    """A model that `fastembed` knows, an ONNX model on Hugging Face with mean pooling, or the endpoint's
+    name for one."""
     path: Name | None = None
     """A folder with the local model's files, in place of a download."""
     base_url: Url | None = None
+    """An OpenAI-compatible endpoint, which gets the text of every message, title and document.
+    Default: a local model."""
     api_key: Name | None = None
+    """Sent to that endpoint as a bearer token."""
     min_similarity: Annotated[Number, Field(ge=-1, le=1)] = 0.3
-    """Below this cosine, a passage does not count as being about the query."""
+    """The cosine below which a passage does not count as being about the query."""
 
     @model_validator(mode="after")
     def _is_local_or_remote(self) -> Self:

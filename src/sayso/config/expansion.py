@@ -8,11 +8,21 @@ from typing import Any
 from sayso.config.yaml12 import KeyPath
 from sayso.jsontext import mend_text
 
-_REFERENCE = re.compile(r"(\$?)\$\{([A-Za-z0-9_]+)\}")
+VARIABLE = r"\$\{([A-Za-z0-9_]+)\}"
+_REFERENCE = re.compile(rf"(\$?){VARIABLE}")
 
 
 class VariableValue(str):
     """A value that was one variable alone, and so may stand for a number."""
+
+
+def unmarked(value: Any) -> Any:
+    """With plain strings, since neither the JSON encoder nor CEL takes a `VariableValue`."""
+    if isinstance(value, dict):
+        return {key: unmarked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [unmarked(item) for item in value]
+    return str(value) if isinstance(value, VariableValue) else value
 
 
 @dataclass

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from sayso.config.caller_fields import Bind, CallHeaders
-from sayso.config.fields import BRANCH, KeyProblemError, Name, Section, Url
+from sayso.config.fields import BRANCH, AnyMap, KeyProblemError, Name, Section, Url, in_capitals
 from sayso.config.validation_settings import ValidationOverride
 from sayso.json_schema import InvalidSchemaError, Schema
 
@@ -45,14 +45,19 @@ def _schema(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-JsonSchema = Annotated[dict[str, Any], AfterValidator(_schema)]
+JsonSchema = Annotated[AnyMap, AfterValidator(_schema)]
+ToolName = Annotated[str, AfterValidator(_tool_name)]
 Address = Annotated[Url, AfterValidator(_address)]
 
 
 class _HttpSource(Section):
     headers: CallHeaders = Field(default_factory=dict)
+    """Sent with each call, and may name the caller, as in `{{user}}`."""
     bind: Bind = Field(default_factory=dict)
+    """Arguments that Sayso fills in, each by a CEL expression over `user`, `tenant`, `source` and
+    `context`."""
     output_validation: ValidationOverride | None = None
+    """Its own checks on results, over the general ones."""
 
     @model_validator(mode="after")
     def _check_headers(self) -> Self:
@@ -62,14 +67,18 @@ class _HttpSource(Section):
 
 
 class HttpToolSettings(_HttpSource):
-    name: Annotated[str, AfterValidator(_tool_name)]
+    name: ToolName
+    """The name of a tool that is written out, of up to 64 letters, digits, `-` and `_`."""
     description: Name
-    method: Annotated[Method, BeforeValidator(lambda one: one.upper() if isinstance(one, str) else one)] = (
-        "GET"
-    )
+    """Tells the model what that tool does."""
+    method: Annotated[Method, BeforeValidator(in_capitals)] = "GET"
+    """Its HTTP method, of which all but GET and HEAD ask where no rule matches."""
     url: Address
+    """Its address, where `{name}` in the path or as a value in the query takes that argument."""
     input_schema: JsonSchema | None = None
+    """The JSON Schema of its arguments. Default: no arguments."""
     output_schema: JsonSchema | None = None
+    """The JSON Schema against which the body of its reply is checked."""
 
     @property
     def sensitive_values(self) -> list[tuple[str, str]]:
@@ -88,9 +97,13 @@ class HttpToolSettings(_HttpSource):
 
 class OpenApiSettings(_HttpSource):
     openapi: Name
+    """An OpenAPI 3.0 or 3.1 document to import, as a path relative to this file."""
     base_url: Address
+    """Where the imported operations are sent, since the document's `servers` are ignored."""
     operations: Annotated[list[Name], Field(min_length=1)] = Field(default_factory=lambda: ["*"])
-    prefix: Annotated[str, AfterValidator(_tool_name)] | None = None
+    """Patterns of the `operationId`s to import."""
+    prefix: ToolName | None = None
+    """Goes before each imported name."""
 
     @property
     def sensitive_values(self) -> list[tuple[str, str]]:

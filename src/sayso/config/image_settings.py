@@ -1,14 +1,14 @@
 """The key `images`."""
 
-from typing import Any
-
 from pydantic import Field
 
 from sayso.config.endpoint_settings import Endpoint
+from sayso.config.fields import AnyMap
 
 
 class ImageSettings(Endpoint):
-    provider_options: dict[str, Any] = Field(default_factory=dict)
+    provider_options: AnyMap = Field(default_factory=dict)
+    """Further fields for the request, where `null` removes one."""
 
     @property
     def endpoints(self) -> list[Endpoint]:

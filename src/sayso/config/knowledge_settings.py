@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from sayso.config.auth_settings import check_name
-from sayso.config.fields import KeyProblemError, Name, PositiveCount, Seconds, Section
+from sayso.config.auth_settings import PrintableName
+from sayso.config.fields import WITHOUT_NUL, KeyProblemError, Name, PositiveCount, Seconds, Section
 
 _MIB = 1024 * 1024
 
@@ -17,24 +17,22 @@ def _collection_name(name: str) -> str:
     return name
 
 
-def _path(value: str) -> str:
-    if "\0" in value:
-        raise ValueError("must not contain a NUL character")
-    return value
-
-
-_Names = Annotated[list[Annotated[str, AfterValidator(check_name)]], Field(min_length=1)]
+_Names = Annotated[list[PrintableName], Field(min_length=1)]
 
 
 class CollectionSettings(Section):
-    folder: Annotated[Name, AfterValidator(_path)] | None = None
+    folder: Annotated[Name, WITHOUT_NUL] | None = None
+    """A folder of documents, relative to this file, in place of `uploads`."""
     uploads: bool = False
+    """Whether each tenant uploads its own documents, in place of `folder`."""
     description: Annotated[str, Field(max_length=500)] = ""
+    """Tells the model what is in it, unless it has `tenants`."""
     tenants: _Names | None = None
-    """Without it, all."""
+    """Who may search it. Default: all."""
     exclude: list[Name] = Field(default_factory=list)
+    """Paths in the folder to leave out, written as in `.gitignore`."""
     editors: _Names = Field(default_factory=lambda: ["admin"])
-    """Roles. What one of them uploads, the agent tells everybody in the tenant."""
+    """The roles that may upload and delete, and so decide what the agent tells everybody in the tenant."""
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
@@ -54,9 +52,12 @@ class KnowledgeSettings(Section):
     collections: Annotated[
         dict[Annotated[str, AfterValidator(_collection_name)], CollectionSettings], Field(min_length=1)
     ] = Field(default_factory=lambda: {"uploads": CollectionSettings(uploads=True)})
+    """The sets of documents, by name."""
     rescan_every: Seconds = 10
+    """How often folders are looked at."""
     max_file_bytes: Annotated[PositiveCount, Field(le=256 * _MIB)] = 25 * _MIB
+    """The largest document."""
     max_upload_bytes: PositiveCount = 1024 * _MIB
-    """Of one tenant, in one collection."""
+    """The most that one tenant may upload to one collection."""
     read_timeout: Seconds = 60
-    """Processor time for one file."""
+    """The processor time for reading one file."""

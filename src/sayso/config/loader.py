@@ -14,7 +14,7 @@ from sayso.config.expansion import Expansion
 from sayso.config.files import UnreadableFileError, read_text
 from sayso.config.problems import describe_problems, dotted
 from sayso.config.secrets import secrets_in_environment, secrets_in_settings
-from sayso.config.settings import GatewayOnlySettings, Settings
+from sayso.config.settings import TOOL_KEYS, GatewayOnlySettings, Settings
 from sayso.config.template import STRICT_ROOTS, Template, TemplateError
 from sayso.config.yaml12 import Document, InvalidYamlError, parse_yaml
 from sayso.errors import ConfigError
@@ -83,7 +83,7 @@ def load_config(path: Path, environ: Mapping[str, str]) -> Config:
 
 def _kind_of(document: Any) -> type[Settings]:
     keys = set(document) if isinstance(document, dict) else set()
-    has_only_tools = keys & {"mcpTools", "httpTools"} and not keys & {"model", "systemPrompt"}
+    has_only_tools = keys.intersection(TOOL_KEYS) and not keys & {"model", "systemPrompt"}
     return GatewayOnlySettings if has_only_tools else Settings
 
 

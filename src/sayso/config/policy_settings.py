@@ -1,12 +1,22 @@
 """The keys under `safety.approval`."""
 
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from sayso.conditions import Expression
-from sayso.config.fields import Condition, KeyProblemError, Name, Number, PositiveCount, Seconds, Section
+from sayso.config.fields import (
+    AnyMap,
+    Condition,
+    KeyProblemError,
+    Name,
+    Number,
+    PositiveCount,
+    Seconds,
+    Section,
+    valid_cel,
+)
 
 MAX_BUDGET = 10**12
 
@@ -18,22 +28,25 @@ def _approver(value: str) -> str:
     return value
 
 
-def _compiles(source: str) -> str:
-    Expression(source, is_condition=False)
-    return source
+_Value = Annotated[Name, valid_cel(is_condition=False)]
 
 
 class RuleExamples(Section):
-    match: list[dict[str, Any]] = Field(default_factory=list)
-    no_match: list[dict[str, Any]] = Field(default_factory=list)
+    match: list[AnyMap] = Field(default_factory=list)
+    """Arguments for which `when` must hold."""
+    no_match: list[AnyMap] = Field(default_factory=list)
+    """Arguments for which it must not."""
 
 
 class BudgetSettings(Section):
-    sum: Annotated[Name, AfterValidator(_compiles)] | None = None
-    """Without it, calls are counted."""
+    sum: _Value | None = None
+    """A CEL expression for a call's amount. Default: calls are counted."""
     per: Literal["user", "tenant", "resource"]
+    """Whose total it is."""
     window: Seconds
+    """How far back the total goes."""
     above: Annotated[Number, Field(ge=0, le=MAX_BUDGET)]
+    """The total beyond which the rule matches."""
 
     @cached_property
     def amount(self) -> Expression | None:
@@ -42,19 +55,36 @@ class BudgetSettings(Section):
 
 class RuleSettings(Section):
     name: Name | None = None
+    """The rule's name in records, under which rules also share a budget. Default: its position."""
     tool: Name
+    """A pattern of tool names, where `*` stands for any run of characters."""
     when: Condition | None = None
+    """A CEL condition over `args`, `tool`, `server`, `user`, `tenant`, `source` and `resource`.
+    Default: always."""
     action: Literal["allow", "ask", "deny"]
+    """What happens to a matching call, where `deny` beats `ask`, and `ask` beats `allow`."""
     reason: Name | None = None
-    resource: Annotated[Name, AfterValidator(_compiles)] | None = None
+    """What the model is told on a denial."""
+    resource: _Value | None = None
+    """A CEL expression for the call's target, which is shown to the approver and scopes a grant."""
     approvers: Annotated[list[Annotated[str, AfterValidator(_approver)]], Field(min_length=1)] | None = None
+    """Who may decide, each as `role:NAME` or `user:NAME`. Default: any approver, and whoever asked."""
     quorum: PositiveCount | None = None
+    """How many different people must approve. Default: `1`."""
     self_approval: bool | None = None
+    """Whether the person who asked may approve.
+    Default: `false` with `approvers` or `quorum`, else `true`."""
     expires_in: Seconds | None = None
+    """How long the approval can be used, where the shortest among matching rules holds.
+    Default: `safety.approval.expiresIn`."""
     once: Seconds | None = None
+    """The time in which a tool may act only once on each `resource`."""
     budget: BudgetSettings | None = None
+    """Makes the rule match only a call that would take a total above a limit."""
     background: bool | None = None
+    """Whether the conversation goes on while the call awaits approval. Default: `false`."""
     examples: RuleExamples | None = None
+    """Arguments on which `when` is tried as the file loads."""
 
     @cached_property
     def condition(self) -> Expression | None:
@@ -111,6 +141,10 @@ class RuleSettings(Section):
 
 class ApprovalSettings(Section):
     mode: Literal["none", "all", "selected"] = "none"
+    """Which calls ask where no rule matches, besides built-in and HTTP tools that write or execute."""
     tools: list[str] = Field(default_factory=list)
+    """Patterns of the tools that ask in the mode `selected`."""
     expires_in: Seconds = 24 * 3600
+    """How long an approval can be used."""
     rules: list[RuleSettings] = Field(default_factory=list)
+    """Rules that allow, ask or deny, of which the strictest match holds."""

@@ -55,9 +55,14 @@ def _outside_origin(value: str) -> str:
 
 class PreviewSettings(Section):
     origin: Annotated[str, AfterValidator(_origin)] | None = None
+    """A wildcard origin such as `http://*.localhost:3001`, under which each preview gets a name of its own.
+    Default: only files are shown."""
     host: Name = "127.0.0.1"
+    """Where Sayso listens for that origin."""
     port: Annotated[PositiveCount, Field(le=65535)] | None = None
+    """The port on which it listens. Default: that of an `http` origin, else `3001`."""
     token_lifetime: Annotated[Seconds, Field(ge=2, le=7 * 86400)] = 4 * 3600
+    """The longest that a preview's address works, from `2s` to `7d`."""
     allow_origins: list[Annotated[str, AfterValidator(_outside_origin)]] = Field(default_factory=list)
     """Outside origins that a page may load from, and so send to."""
 

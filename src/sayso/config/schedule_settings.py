@@ -1,11 +1,11 @@
 """The key `schedules`."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from sayso.config.auth_settings import check_name, check_user
-from sayso.config.fields import Count, KeyProblemError, Name, PositiveCount, Seconds, Section
+from sayso.config.auth_settings import PrintableName, UserName
+from sayso.config.fields import AnyMap, Count, KeyProblemError, Name, PositiveCount, Seconds, Section
 from sayso.config.work_settings import Identifier
 from sayso.errors import RefusedError
 
@@ -32,19 +32,29 @@ _Zone = Annotated[_Timing, AfterValidator(_zone)]
 
 
 class RunAs(Section):
-    user: Annotated[str, AfterValidator(check_user)] = "admin"
-    tenant: Annotated[str, AfterValidator(check_name)] = "default"
+    user: UserName = "admin"
+    """The user who owns the job."""
+    tenant: PrintableName = "default"
+    """That user's tenant."""
 
 
 class JobSettings(Section):
     prompt: Annotated[Name, Field(max_length=MAX_PROMPT_CHARS)]
+    """What the agent is sent at each fire."""
     name: Annotated[Name, Field(max_length=MAX_NAME_CHARS)] | None = None
+    """The job's name, which is also the title of its threads. Default: its key."""
     cron: _Timing | None = None
+    """When it repeats, in five fields or as `@daily` and the like, in place of `at`."""
     at: _Timing | None = None
+    """When it runs once, such as `2027-03-01T09:00`, in place of `cron`."""
     timezone: _Zone | None = None
+    """The IANA time zone of those times. Default: `schedules.timezone`."""
     target: Target = "new_thread"
+    """Whether all fires share one thread, or each has a new one."""
     run_as: RunAs = Field(default_factory=RunAs)
-    context: dict[str, Any] = Field(default_factory=dict)
+    """As whom its runs act."""
+    context: AnyMap = Field(default_factory=dict)
+    """Its runs' context, for the prompt and for tools."""
 
     def cadence(self, timezone: str, min_interval: float) -> "Cadence":
         from sayso.config.cadence import cadence_of
@@ -62,11 +72,15 @@ class JobSettings(Section):
 
 class ScheduleSettings(Section):
     timezone: _Zone = "UTC"
-    """For whoever has not said theirs."""
+    """The IANA time zone of a schedule that gives none."""
     min_interval: Seconds = 60
+    """The shortest time that a cron expression may have between two fires."""
     max_per_user: Annotated[Count, Field(le=1000)] = 50
+    """The most active and paused schedules of one user, without those of this file."""
     history: Annotated[PositiveCount, Field(le=10_000)] = 100
+    """How many fires are kept for each schedule."""
     jobs: dict[Identifier, JobSettings] = Field(default_factory=dict)
+    """Schedules that this file defines, by key."""
 
     @model_validator(mode="after")
     def _check_intervals(self) -> Self:

@@ -2,13 +2,13 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from sayso.conditions import Expression
-from sayso.config.auth_settings import check_name, check_user
-from sayso.config.fields import Condition, Section, Url, one_or_several
+from sayso.config.auth_settings import PrintableName, UserName
+from sayso.config.fields import Condition, Section, Url, one_or_several, or_only
 
 
 def _word(value: str) -> str:
@@ -24,31 +24,34 @@ def _member_id(value: str) -> str:
     return value
 
 
-_Name = Annotated[str, AfterValidator(check_name)]
 _Word = Annotated[str, AfterValidator(_word)]
 
 
 class SlackUser(Section):
-    user: Annotated[str, AfterValidator(check_user)]
-    roles: Annotated[list[_Name], Field(min_length=1)] | None = None
-    """Without them, the person has those of their keys."""
-
-
-def _long_form(value: Any) -> Any:
-    return {"user": value} if isinstance(value, str) else value
+    user: UserName
+    """The person's name everywhere else in Sayso."""
+    roles: Annotated[list[PrintableName], Field(min_length=1)] | None = None
+    """The person's roles. Default: those of their keys."""
 
 
 class SlackSettings(Section):
     bot_token: _Word
+    """The Slack app's token, with the scope `chat:write`."""
     signing_secret: _Word
-    channel: _Name
+    """The app's secret, which proves that a click came from Slack."""
+    channel: PrintableName
+    """Where approvals are posted."""
     users: Annotated[
-        dict[Annotated[str, AfterValidator(_member_id)], Annotated[SlackUser, BeforeValidator(_long_form)]],
+        dict[Annotated[str, AfterValidator(_member_id)], Annotated[SlackUser, or_only("user", SlackUser)]],
         Field(min_length=1),
     ]
-    tenant: _Name | None = None
+    """Who each Slack member ID is to Sayso, as a `user` alone or as a map."""
+    tenant: PrintableName | None = None
+    """Whose approvals the channel gets. Default: that of those users' keys in this file, else `default`."""
     when: Condition | None = None
+    """A CEL condition for posting. Default: always."""
     api_url: Url = "https://slack.com/api/"
+    """Where Slack's API is, for tests."""
 
     @cached_property
     def condition(self) -> Expression | None:

@@ -1,26 +1,16 @@
 """The key `triggers`."""
 
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from sayso.conditions import OF_A_REQUEST, Expression
-from sayso.config.auth_settings import check_key, check_name, check_user
-from sayso.config.fields import KeyProblemError, Name, PositiveCount, Seconds, Section
+from sayso.config.auth_settings import Key, PrintableName, UserName
+from sayso.config.fields import AnyMap, KeyProblemError, Name, PositiveCount, Seconds, Section, valid_cel
 from sayso.config.template import Template, TemplateError
 from sayso.config.webhook_keys import webhook_key
 from sayso.config.work_settings import Identifier
-
-
-def _condition(source: str) -> str:
-    Expression(source, is_condition=True, variables=OF_A_REQUEST)
-    return source
-
-
-def _value(source: str) -> str:
-    Expression(source, is_condition=False, variables=OF_A_REQUEST)
-    return source
 
 
 def _template(source: str) -> str:
@@ -35,21 +25,33 @@ def _template(source: str) -> str:
 
 
 class TriggerIdentity(Section):
-    user: Annotated[str, AfterValidator(check_user)]
-    tenant: Annotated[str, AfterValidator(check_name)] = "default"
+    user: UserName
+    """The user who owns its runs, and needs no key."""
+    tenant: PrintableName = "default"
+    """That user's tenant."""
 
 
 class TriggerSettings(Section):
     name: Identifier
-    secret: Annotated[str, AfterValidator(check_key)]
+    """The last step of its address, `/api/v1/triggers/NAME`."""
+    secret: Key
+    """What the sender must know, of at least 8 characters."""
     verify: Literal["bearer", "standard-webhooks", "github"] = "bearer"
+    """How a request proves the secret."""
     run_as: TriggerIdentity
-    when: Annotated[Name, AfterValidator(_condition)] | None = None
+    """As whom its runs act."""
+    when: Annotated[Name, valid_cel(is_condition=True, variables=OF_A_REQUEST)] | None = None
+    """A CEL condition over `body` and `headers` for starting a run. Default: always."""
     input: Annotated[Name, AfterValidator(_template)]
-    context: dict[str, Any] = Field(default_factory=dict)
-    dedupe_key: Annotated[Name, AfterValidator(_value)] | None = None
+    """The run's message, as a template over `body`, `headers` and `json`."""
+    context: AnyMap = Field(default_factory=dict)
+    """Its runs' context, for the prompt and for tools."""
+    dedupe_key: Annotated[Name, valid_cel(is_condition=False, variables=OF_A_REQUEST)] | None = None
+    """A CEL expression, so that requests with the same value give the same run."""
     dedupe_for: Seconds = 3600
+    """How long that holds, from the run's start."""
     max_unfinished: PositiveCount = 100
+    """How many of its runs may be going or waiting."""
 
     @cached_property
     def condition(self) -> Expression | None:

@@ -1,1 +1,1 @@
-"""The agent loop, and keeping its context within bounds."""
+"""Runs: the agent loop, who owns a run, what each capability keeps, and how records are shown."""

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from sayso.engine.browser.service import Browser
     from sayso.engine.checkpoints.keeper import Checkpoints
     from sayso.engine.homes.service import Homes
-    from sayso.engine.images.service import Images
     from sayso.engine.knowledge.service import Knowledge
     from sayso.engine.memory.service import Memory
     from sayso.engine.preview.service import Previews
@@ -46,7 +45,6 @@ class Capabilities:
     search: "Search | None" = None
     memory: "Memory | None" = None
     knowledge: "Knowledge | None" = None
-    images: "Images | None" = None
     voice: "Voice | None" = None
     schedules: "Schedules | None" = None
     browser: "Browser | None" = None

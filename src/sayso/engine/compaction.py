@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from sayso import jsontext
 from sayso.engine import limits
+from sayso.engine.excerpts import excerpt, fair_share
 from sayso.engine.run import Run
 from sayso.engine.sizes import CHARS_PER_TOKEN, chars_within, estimate_tokens, input_budget
 from sayso.engine.state import Measurement
-from sayso.engine.summaries import excerpt, summarise
+from sayso.engine.summaries import summarise
 from sayso.engine.wire_parts import answer_part, part_json
 from sayso.errors import RunError
 from sayso.events import CompactionFinished, CompactionStarted, ContextSize, Noticed, RunCompleted
@@ -19,7 +20,6 @@ from sayso.telemetry.logs import log
 _MAX_FUTILE_COMPACTIONS = 3
 _SUMMARY_TRIES = 2
 _MAX_TRANSCRIPT_CHARS = 200_000
-_MIN_CHARS_PER_MESSAGE = 200
 _SUSPECT_FROM_TOKENS = 4000
 _NO_SUMMARY = "[earlier conversation omitted — summarization unavailable]"
 _INSTRUCTIONS = (
@@ -171,16 +171,6 @@ def _is_among(request: UserMessage, messages: Sequence[Message]) -> bool:
     """By its first part, since steering may have added others that stand in later messages."""
     users = (message for message in messages if isinstance(message, UserMessage))
     return not request.parts or any(part is request.parts[0] for user in users for part in user.parts)
-
-
-def fair_share(lengths: list[int], limit: int) -> int:
-    """The length to cut messages to so that all fit, which spares the short ones."""
-    for done, length in enumerate(sorted(lengths)):
-        share = limit // (len(lengths) - done)
-        if length > share:
-            return max(share, _MIN_CHARS_PER_MESSAGE)
-        limit -= length
-    return max(lengths)
 
 
 def _size(run: Run, texts: Sequence[str]) -> ContextSize:

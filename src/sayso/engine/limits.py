@@ -1,4 +1,7 @@
-"""Limits on tokens and cost. A call's size is known only afterwards, so one call may cross a limit."""
+"""Recording what model calls use, and the limits on tokens and cost.
+
+A call's size is known only afterwards, so one call may cross a limit.
+"""
 
 from functools import partial
 
@@ -33,11 +36,9 @@ async def check_tenant(agent: Agent, tenant: str) -> None:
 
 async def charge(run: Run, reply: Reply, purpose: Purpose, estimated_input: int, *along_with: Fact) -> None:
     """Record what a model call used, in one commit with what it produced."""
-    is_counted = reply.usage.input_tokens or reply.usage.output_tokens
-    estimate = None if is_counted else Usage(estimated_input, estimate_tokens([reply.message]))
     model = run.model if reply.model == run.model.settings.name else run.agent.model_named(reply.model)
     window = model.settings.context_window if purpose == "agent" else None
-    facts = (*along_with, UsageRecorded(reply.model, purpose, reply.usage, reply.cost, estimate, window))
+    facts = (*along_with, usage_of(reply, purpose, estimated_input, window))
     root_id = _counted_root(run)
     if not (root_id or _counts_tenants(run.agent.config.settings.safety.limits)):
         await (run.journal.append_ahead if along_with else run.journal.append)(*facts)
@@ -52,6 +53,15 @@ async def charge(run: Run, reply: Reply, purpose: Purpose, estimated_input: int,
         transaction.append(run.origin.run, *facts)
 
     await run.journal.transact(add)
+
+
+def usage_of(
+    reply: Reply, purpose: Purpose, estimated_input: int, window: int | None = None
+) -> UsageRecorded:
+    """With an estimate, where the provider has counted nothing."""
+    is_counted = reply.usage.input_tokens or reply.usage.output_tokens
+    estimate = None if is_counted else Usage(estimated_input, estimate_tokens([reply.message]))
+    return UsageRecorded(reply.model, purpose, reply.usage, reply.cost, estimate, window)
 
 
 def spend(transaction: Transaction, agent: Agent, tenant: str, reply: Reply) -> None:

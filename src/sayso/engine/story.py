@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, Connection
 
 from sayso.engine import story_steps
 from sayso.engine.durable import access
+from sayso.engine.excerpts import excerpt
 from sayso.engine.story_steps import Step
-from sayso.engine.summaries import excerpt
-from sayso.engine.views import View
+from sayso.engine.views import View, agents_in
 from sayso.errors import not_found
 from sayso.gate.caller import Caller
 from sayso.gate.results import NOT_SENT
@@ -141,7 +141,7 @@ def _beginning(connection: Connection, found: _Found) -> list[Step]:
     )
     fired = [story_steps.step_of(one, {}) for one in activity.where(connection, *of_root, limit=1)]
     at = min(first.at - (first.duration_ms or 0), intent.started_at if intent else first.at)
-    return [*fired, story_steps.asked(first, at, [link.agent for link in ancestry if link.agent])]
+    return [*fired, story_steps.asked(first, at, agents_in(ancestry))]
 
 
 def _sending(connection: Connection, found: _Found, reply: Record | None) -> list[Step]:

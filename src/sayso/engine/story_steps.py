@@ -8,7 +8,7 @@ from sayso.gate.results import NOT_SENT
 from sayso.ids import timestamp
 from sayso.store.activity import HANDED_OVER, Record, input_hash_of
 from sayso.store.approvals import Approval
-from sayso.store.calls import Intent
+from sayso.store.calls import BY_MODE, Intent
 
 Stage = Literal["trigger", "asked", "rule", "decision", "sent", "result", "other"]
 
@@ -47,7 +47,7 @@ def sent(call_id: str | None, at: int, arguments: Any, is_repeated: bool) -> Ste
 
 
 def allowed(rule: str | None, config_hash: str | None, at: int) -> Step:
-    what = "the approval mode, as no rule applies" if rule in (None, "mode") else rule
+    what = "the approval mode, as no rule applies" if rule in (None, BY_MODE) else rule
     return Step(timestamp(at), "rule", f"Allowed without asking by {what}{_of_config(config_hash)}.")
 
 

@@ -26,11 +26,3 @@ async def summarise(run: Run, prompt: str, purpose: str) -> str | None:
         return None
     await limits.charge(run, reply, "summary", len(prompt) // CHARS_PER_TOKEN)
     return text_of(reply.message).strip()
-
-
-def excerpt(text: str, limit: int) -> str:
-    """At most about `limit` characters: both ends of the text, and a note on what is missing between."""
-    if len(text) <= limit:
-        return text
-    half = limit // 2
-    return f"{text[:half]}\n[… {len(text) - 2 * half} characters left out …]\n{text[len(text) - half :]}"

@@ -246,17 +246,22 @@ def of_approval(row: approvals.Approval) -> Approval:
         ],
         decisions=[_show(Decision, one, input_hash=one.input_hash or None) for one in row.decisions],
         idempotency_key=row.call_id,
-        agents=_agents(row.ancestry),
+        agents=agents_in(row.ancestry),
     )
 
 
 def of_question(row: questions.Question) -> Question:
     status = "expired" if row.status == "pending" and row.expires_at <= now_ms() else row.status
-    return _show(Question, row, status=status, tool_call_id=row.call_id, agents=_agents(row.ancestry))
+    return _show(Question, row, status=status, tool_call_id=row.call_id, agents=agents_in(row.ancestry))
 
 
-def _agents(ancestry: tuple[runs.Link, ...]) -> list[str]:
+def agents_in(ancestry: tuple[runs.Link, ...]) -> list[str]:
     return [link.agent for link in ancestry if link.agent]
+
+
+def link_to(approval: approvals.Approval, base_url: str) -> str:
+    """Its page in the console."""
+    return f"{base_url.rstrip('/')}/approvals/{approval.id}"
 
 
 def of_call(row: calls.Intent) -> Call:

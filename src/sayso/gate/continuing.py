@@ -1,4 +1,4 @@
-"""Calls that have passed the gate before: suspended, cut off by a crash, or queued in the background."""
+"""Calls that have passed the gate before: suspended, left without a reply, or queued in the background."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,13 +7,13 @@ from typing import Any
 from sqlalchemy import Connection
 
 from sayso import jsontext
-from sayso.gate import grants, outcomes, results
+from sayso.gate import grants, outcomes, records, results
 from sayso.gate.modes import Modes
 from sayso.gate.policy import Policy
 from sayso.gate.ticket import Order, Origin
 from sayso.messages import ToolCall, ToolResult
 from sayso.store.approvals import approvals
-from sayso.store.calls import OUTCOME_UNKNOWN, RETRY_SAFE, WAITING, Intent, calls, find_unanswered
+from sayso.store.calls import BY_MODE, OUTCOME_UNKNOWN, RETRY_SAFE, WAITING, Intent, calls, find_unanswered
 from sayso.store.presence import Presence
 from sayso.store.runs import RunRef
 from sayso.store.store import Transaction
@@ -78,10 +78,7 @@ class Continuations:
         if refusal := self._modes.refusal(connection, origin.run, tool.spec):
             return refusal
         if approval := approvals.find(connection, cleared.approval_id or ""):
-            is_same = approval.definition_hash == tool.spec.definition_hash and set(verdict.terms) <= set(
-                approval.terms
-            )
-            if approval.status != "consumed" or not is_same:
+            if approval.status != "consumed" or not records.still_covers(approval, tool.spec, verdict):
                 return results.refused("approval_revoked")
             if approval.expires_at <= transaction.now:
                 return results.refused("approval_expired")
@@ -96,13 +93,12 @@ class Continuations:
             return results.not_sent(
                 f"the same call, {lost.id}, has an unknown outcome. Check what became of it"
             )
-        allowed_by = cleared.allowed_by or "mode"
         return Order(
             call.id,
             tool,
             call.input,
-            allowed_by,
-            cleared.approval_id,
+            allowed_by=cleared.allowed_by or BY_MODE,
+            approval_id=cleared.approval_id,
             resource=cleared.resource,
             is_detached=True,
             approved=approval.preview if approval else None,

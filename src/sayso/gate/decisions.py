@@ -44,11 +44,8 @@ def decide(
     approval = _visible(transaction, caller, approval_id)
     if _is_repeat(caller, approval, vote, tools):
         return approval
-    if not (
-        entitlement.terms_met_by(caller, approval)
-        if vote.approves
-        else entitlement.may_refuse(caller, approval)
-    ):
+    is_entitled = entitlement.terms_met_by if vote.approves else entitlement.may_refuse
+    if not is_entitled(caller, approval):
         raise not_entitled(caller, approval)
     if approval.status in ("expired", "revoked"):
         raise RefusedError("conflict", f"approval_{approval.status}", f"The approval is {approval.status}.")
@@ -62,9 +59,7 @@ def decide(
             raise RefusedError("conflict", "already_decided", f"The approval is already {approval.status}.")
         return approval
     if not vote.approves:
-        return records.close(
-            transaction, approval, "denied", _decision(transaction, caller, approval, "deny", vote.reason)
-        )
+        return _deny(transaction, caller, approval, vote)
     if vote.remember and approval.terms:
         raise grants.not_allowed()
     if arguments is not None and is_edit:
@@ -95,9 +90,7 @@ def decide_from_history(
     if approval and approval.status == "pending":
         # A refusal counts even where the client has garbled the call, since it can only close the gate.
         if not vote.approves:
-            records.close(
-                transaction, approval, "denied", _decision(transaction, caller, approval, "deny", vote.reason)
-            )
+            _deny(transaction, caller, approval, vote)
         elif is_for_call and approval.original_args is None and not has_voted(caller, approval):
             _approve(transaction, caller, approval, vote, is_edit=False)
     if is_for_call:
@@ -152,6 +145,11 @@ def _is_repeat(caller: Caller, approval: Approval, vote: Vote, tools: Toolset) -
 
 def has_voted(caller: Caller, approval: Approval) -> bool:
     return any(one.approver == caller.user and one.counts_for for one in approval.decisions)
+
+
+def _deny(transaction: Transaction, caller: Caller, approval: Approval, vote: Vote) -> Approval:
+    decision = _decision(transaction, caller, approval, "deny", vote.reason)
+    return records.close(transaction, approval, "denied", decision)
 
 
 def _approve(

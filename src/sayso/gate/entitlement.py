@@ -50,13 +50,13 @@ def has_enough(approval: Approval, decisions: Sequence[Decision]) -> bool:
     )
 
 
+def is_named(caller: Caller, approval: Approval) -> bool:
+    return any(caller.is_named(approver) for term in approval.terms for approver in term.approvers)
+
+
 def _is_requester(caller: Caller, approval: Approval) -> bool:
     is_same = (caller.tenant, caller.user) == (approval.tenant, approval.requested_by)
     return is_same and (caller.has(*CHATTING, "approver") or not caller.authenticated)
-
-
-def is_named(caller: Caller, approval: Approval) -> bool:
-    return any(caller.is_named(approver) for term in approval.terms for approver in term.approvers)
 
 
 def _is_approver(caller: Caller, approval: Approval) -> bool:

@@ -22,7 +22,7 @@ from sayso.ids import now_ms
 from sayso.messages import Progress, ToolCall, ToolResult
 from sayso.telemetry import traces
 from sayso.telemetry.logs import log
-from sayso.telemetry.redaction import redact, redact_value
+from sayso.telemetry.redaction import redact, redact_value, redacted_start
 from sayso.tools import reports
 from sayso.tools.base import (
     CallContext,
@@ -70,6 +70,7 @@ class Executor:
                 if result.status != "succeeded":
                     traces.mark_failed(span, result.code or "tool_error")
                 return result, violation
+        # Outside the span, which would count it as a failure.
         raise outcome
 
     async def _release(
@@ -137,7 +138,7 @@ class Executor:
             and not spec.read_only
             and self.policy.remembers(spec)
         ):
-            said = redact(result.content[: 10 * _MAX_QUOTED_CHARS])[:_MAX_QUOTED_CHARS]
+            said = redacted_start(result.content, _MAX_QUOTED_CHARS)
             return results.outcome_unknown(f"its reply was lost, and a second try failed ({said})")
         if order.resumes:
             return structs.replace(result, duration_ms=now_ms() - order.resumes.started_at)

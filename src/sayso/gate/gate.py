@@ -18,7 +18,7 @@ from sayso.gate.records import Records
 from sayso.gate.signatures import Signer
 from sayso.gate.ticket import Allowed, Held, Order, Origin
 from sayso.messages import ToolCall, ToolResult
-from sayso.store.calls import OUTCOME_UNKNOWN, Intent, calls
+from sayso.store.calls import BY_MODE, OUTCOME_UNKNOWN, Intent, calls
 from sayso.store.grants import grants as grant_rows
 from sayso.store.store import Store, Transaction
 from sayso.tools import binding
@@ -185,7 +185,7 @@ class Gate:
             verdict = replace(verdict, rule=f"{verdict.rule}, {why}" if verdict.rule else why)
             return self._ask(transaction, origin, replace(permit, verdict=verdict))
         if verdict.action == "allow":
-            allowed_by = verdict.rule or "mode"
+            allowed_by = verdict.rule or BY_MODE
         elif grant := grants.covering(transaction, origin.run, spec, verdict, permit.preview):
             grant_rows.set(transaction.connection, allowed_by := grant.id, last_used_at=transaction.now)
         else:

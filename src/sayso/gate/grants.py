@@ -30,6 +30,7 @@ def not_allowed() -> RefusedError:
 
 
 def make(transaction: Transaction, caller: Caller, approval: Approval, scope: Scope) -> Grant:
+    # An edit may have brought terms that the record did not have when the vote came.
     if approval.terms:
         raise not_allowed()
     if not approval.may_remember:

@@ -1,4 +1,4 @@
-"""Whether a call may run, needs a person, or is refused."""
+"""Whether a call may run, needs a person, or is refused, and what can be said of that before any call."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -164,7 +164,7 @@ class Policy:
             self.findings_for_any_call(tool, run)
             if run
             else [
-                Finding(name, rule, _before_the_call(rule, rule.when is None or None))
+                Finding(name, rule, _before_the_call(rule, True if rule.when is None else None))
                 for name, rule in self._rules_for(tool)
             ]
         )
@@ -256,6 +256,7 @@ class _Sighting:
 
 
 def _before_the_call(rule: RuleSettings, holds: bool | None) -> bool | None:
+    """Whether a budget is exceeded always depends on the call."""
     return None if holds and rule.budget else holds
 
 

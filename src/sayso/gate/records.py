@@ -8,7 +8,7 @@ from sayso import jsontext
 from sayso.events import ApprovalRequested, ApprovalResolved
 from sayso.gate import audit, results
 from sayso.gate.modes import Modes
-from sayso.gate.policy import Policy
+from sayso.gate.policy import Policy, Verdict
 from sayso.gate.signatures import Signer
 from sayso.gate.ticket import Allowed, Held, Order, Origin
 from sayso.ids import new_id
@@ -17,7 +17,7 @@ from sayso.store.approvals import OPEN, Approval, Decision, approvals
 from sayso.store.calls import Intent, calls
 from sayso.store.store import Transaction
 from sayso.tools import binding
-from sayso.tools.base import Tool, ToolError
+from sayso.tools.base import Tool, ToolError, ToolSpec
 
 _EXPIRY_BATCH = 200
 
@@ -76,6 +76,11 @@ def is_for(approval: Approval, call: ToolCall) -> bool:
     )
     presented = (call.provider_id, call.name, jsontext.fingerprint(call.input))
     return presented == (approval.provider_call_id, approval.tool, asked)
+
+
+def still_covers(approval: Approval, tool: ToolSpec, verdict: Verdict) -> bool:
+    """False if the tool is no longer what the person agreed to, or a rule now demands more than that."""
+    return approval.definition_hash == tool.definition_hash and set(verdict.terms) <= set(approval.terms)
 
 
 def refusal_of(approval: Approval) -> ToolResult:
@@ -167,19 +172,18 @@ class Records:
                 transaction, origin.run, structs.replace(call, input=approval.args), tool.spec, verdict
             )
             return results.denied_by_policy(verdict)
-        if tool.spec.definition_hash != approval.definition_hash or set(verdict.terms) - set(approval.terms):
+        if not still_covers(approval, tool.spec, verdict):
             return self._ask_again(transaction, origin, call, tool, approval)
         audit.approval_changed(
             transaction, approvals.change(transaction.connection, approval, status="consumed")
         )
-        is_edited = approval.original_args is not None
         return Order(
             approval.call_id,
             tool,
             approval.args,
-            approval.id,
-            approval.id,
-            is_edited,
+            allowed_by=approval.id,
+            approval_id=approval.id,
+            is_edited=approval.original_args is not None,
             resource=approval.resource,
             approved=approval.preview,
             reservations=verdict.reservations,
@@ -188,7 +192,6 @@ class Records:
     def _ask_again(
         self, transaction: Transaction, origin: Origin, call: ToolCall, tool: Tool, approval: Approval
     ) -> Held | ToolResult:
-        """The tool is no longer what the person agreed to, or a rule now demands more than that."""
         revoked, spec = close(transaction, approval, "revoked", wake=False), tool.spec
         try:
             arguments = binding.filled(spec, call.input, origin.principal(approval))

@@ -5,7 +5,7 @@ import asyncio
 from sayso.events import Audience, Event, ReasoningStreamed, ReplyDiscarded, TextStreamed, ToolProgressed
 from sayso.messages import Reply
 from sayso.providers.base import Model, ModelRequest
-from sayso.providers.errors import ModelError
+from sayso.providers.errors import ModelError, too_long
 
 MAX_REPLY_CHARS = 16 * 1024 * 1024
 
@@ -81,7 +81,7 @@ class Attempt:
 
     async def flush(self) -> None:
         if self._chars > MAX_REPLY_CHARS:
-            raise ModelError(f"The model's reply passed {MAX_REPLY_CHARS} characters, and was stopped.")
+            raise too_long(MAX_REPLY_CHARS, "characters")
         # Time spent on a client that reads slowly is not the model's silence.
         self._waiting_since = None
         await self._audience.flush()

@@ -16,6 +16,7 @@ from sayso.providers.client import Candidate
 from sayso.providers.local.model import check_installed
 from sayso.providers.local.source import DEFAULT_MODEL, source_of
 from sayso.providers.registry import REQUIRED_KEYS, base_url_of, open_model
+from sayso.providers.transport import read_up_to
 from sayso.telemetry.redaction import redact
 
 HOSTED_MODELS = {"anthropic": "claude-sonnet-5-5", "openai": "gpt-6.2-sol", "google": "gemini-3.8-flash"}
@@ -127,10 +128,7 @@ async def _calls_tools(session: aiohttp.ClientSession, api: URL, name: str) -> b
     return "tools" in (msgspec.json.decode(shown, type=_Shown).capabilities or ())
 
 
-async def _ask(session: aiohttp.ClientSession, method: str, url: URL, body: Any = None) -> bytearray:
-    data = bytearray()
+async def _ask(session: aiohttp.ClientSession, method: str, url: URL, body: Any = None) -> bytes:
     async with session.request(method, url, json=body, allow_redirects=False) as response:
         response.raise_for_status()
-        while len(data) < _MAX_OLLAMA_BYTES and (piece := await response.content.readany()):
-            data += piece
-    return data
+        return await read_up_to(response.content, _MAX_OLLAMA_BYTES)

@@ -1,22 +1,17 @@
 """What every provider is given, and what it must do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Protocol
-
-from msgspec import structs
 
 from sayso.events import Audience
 from sayso.messages import (
-    Answer,
     AssistantMessage,
-    File,
     Message,
     Reasoning,
     Reply,
     Text,
     ToolMessage,
-    UserMessage,
 )
 from sayso.providers.memo import Memo
 from sayso.providers.offer import NO_TOOLS, Offer
@@ -82,35 +77,6 @@ class _Checked:
         self.unanswered = [call.id for call in message.calls] if isinstance(message, AssistantMessage) else []
         if self.unanswered or not _is_empty_turn(message):
             self.kept.append(message)
-
-
-def without_images(request: ModelRequest) -> ModelRequest:
-    def add(kept: list[Message], message: Message) -> None:
-        kept.append(_without_images(message))
-
-    kept: list[Message] = request.memo.fold(without_images, request.messages, list, add)
-    return replace(request, messages=list(kept))
-
-
-def _without_images(message: Message) -> Message:
-    if isinstance(message, UserMessage):
-        return UserMessage(tuple(map(_part_without_image, message.parts)))
-    if isinstance(message, ToolMessage):
-        return ToolMessage(tuple(map(_answer_without_images, message.answers)))
-    return message
-
-
-def _part_without_image(part: Text | File) -> Text | File:
-    if isinstance(part, File) and part.media_type.startswith("image/"):
-        return Text(f"[{part.filename or 'An image'} is left out: this model takes no images.]")
-    return part
-
-
-def _answer_without_images(answer: Answer) -> Answer:
-    if not (result := answer.result).files:
-        return answer
-    content = f"{result.content}\n[The images are left out: this model takes none.]"
-    return Answer(answer.call, structs.replace(result, content=content, files=()))
 
 
 def _is_empty_turn(message: Message) -> bool:

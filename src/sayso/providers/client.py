@@ -16,8 +16,9 @@ from sayso.ids import now_ms
 from sayso.messages import Reply, Usage
 from sayso.providers import genai
 from sayso.providers.attempt import Attempt
-from sayso.providers.base import Model, ModelRequest, without_images
+from sayso.providers.base import Model, ModelRequest
 from sayso.providers.errors import ModelError
+from sayso.providers.imageless import without_images
 from sayso.providers.scrubbing import scrub
 from sayso.telemetry import metrics, traces
 from sayso.telemetry.logs import log

@@ -4,15 +4,19 @@ import errno
 import math
 import os
 import re
+import ssl
 import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from sayso.errors import SaysoError
-from sayso.jsontext import mend_text
+from sayso.jsontext import InvalidJsonError, loads, mend_text
 
 API_CALL_ERROR = "AI_APICallError"
+NO_CREDENTIALS = "AI_LoadAPIKeyError"
+UNSUPPORTED = "AI_UnsupportedFunctionalityError"
+MAX_ERROR_BYTES = 64 * 1024
 _RETRIED_STATUSES = (408, 409, 429)
 _SHOWN_HEADERS = ("retry-after", "x-ratelimit-", "anthropic-ratelimit-")
 _OVERFLOW = re.compile(
@@ -82,7 +86,27 @@ def cut_off() -> ModelError:
 
 
 def unsupported(what: str) -> ModelError:
-    return ModelError(what, name="AI_UnsupportedFunctionalityError")
+    return ModelError(what, name=UNSUPPORTED)
+
+
+def too_long(limit: int, unit: str) -> ModelError:
+    return ModelError(f"The model's reply passed {limit} {unit}, and was stopped.")
+
+
+def network_fault(cause: BaseException) -> str | None:
+    """In the words of TLS or the system, which hold nothing of the request."""
+    if isinstance(cause, ssl.SSLError):
+        return f"TLS: {getattr(cause, 'verify_message', None) or cause.reason}"
+    if isinstance(cause, OSError) and cause.errno:
+        return os.strerror(cause.errno) if cause.errno > 0 else str(cause.strerror)
+    return None
+
+
+def decoded(body: bytes) -> object:
+    try:
+        return loads(body)
+    except InvalidJsonError:
+        return body
 
 
 def message_in(body: Any) -> str:

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
-from yarl import URL
 
-from sayso import __version__, jsontext
+from sayso import jsontext
 from sayso.config.endpoint_settings import Endpoint
-from sayso.outbound import proxy_for
 from sayso.providers.errors import message_in
 from sayso.providers.scrubbing import without_keys
-from sayso.providers.transport import cause_of, error_body, read_up_to
+from sayso.providers.transport import Route, cause_of, error_body, read_up_to
 from sayso.telemetry import traces
 
 _CONNECT_SECONDS = 10
@@ -43,19 +41,14 @@ class MediaEndpoint:
 
     def __init__(self, settings: Endpoint, key: str, path: str) -> None:
         """`key` is where the file has it."""
-        base = URL(settings.base_url)
         self._key = key
-        self._url = base.with_path(f"{base.path.rstrip('/')}{path}", keep_query=True)
-        self._proxy = proxy_for(base.scheme, base.host or "", base.explicit_port)
-        self._headers = {"User-Agent": f"sayso/{__version__}"}
-        if settings.api_key and not base.user:
-            self._headers["Authorization"] = f"Bearer {settings.api_key.strip()}"
+        self._route = Route(settings.base_url, path, settings.api_key)
 
     async def post(self, body: dict[str, Any] | aiohttp.FormData, max_bytes: int) -> Received:
         try:
             return await self._exchange(body, max_bytes)
         except _NOT_CONNECTED as error:
-            cause = f"{self._url.origin()} cannot be reached ({cause_of(error)})"
+            cause = f"{self._route.url.origin()} cannot be reached ({cause_of(error)})"
             raise UnreachableError(f"{cause}. Check {self._key}.baseUrl and the network") from None
         except (aiohttp.ClientError, OSError) as error:
             raise UnansweredError(
@@ -67,11 +60,11 @@ class MediaEndpoint:
         # On a connection of its own: one from a pool may have died unseen, and the outcome would be unknown.
         async with aiohttp.request(
             "POST",
-            self._url,
+            self._route.url,
             data=payload,
-            headers=self._headers | traces.outgoing_headers(),
+            headers=self._route.headers | traces.outgoing_headers(),
             allow_redirects=False,
-            proxy=self._proxy,
+            proxy=self._route.proxy,
             timeout=aiohttp.ClientTimeout(total=None, connect=_CONNECT_SECONDS),
         ) as response:
             if (status := response.status) != 200:

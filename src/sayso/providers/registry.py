@@ -14,7 +14,7 @@ from sayso.messages import Reply
 from sayso.providers.base import Model, ModelRequest
 from sayso.providers.chat_completions.model import ChatCompletionsModel
 from sayso.providers.client import Candidate
-from sayso.providers.errors import ModelError
+from sayso.providers.errors import NO_CREDENTIALS, ModelError
 from sayso.providers.scripted import ScriptedModel
 
 REQUIRED_KEYS = {
@@ -101,7 +101,7 @@ class _UnusableModel:
         self._cause = cause
 
     async def reply(self, request: ModelRequest, audience: Audience) -> Reply:
-        raise ModelError(self._cause, name="AI_LoadAPIKeyError")
+        raise ModelError(self._cause, name=NO_CREDENTIALS)
 
     async def close(self) -> None:
         pass

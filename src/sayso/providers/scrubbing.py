@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sayso import jsontext
 from sayso.messages import File, ToolCall, ToolMessage
 from sayso.providers.base import ModelRequest
-from sayso.telemetry.redaction import REDACTED, redact
+from sayso.telemetry.redaction import REDACTED, redacted_start
 
 _MAX_CHARS = 600
 # Ordinary prose rarely shares a run of this length with a prompt by chance.
@@ -19,7 +19,7 @@ _VALUE_LIKE = re.compile(r"""(?<=['"`])[^'"`]{4,}(?=['"`])|(?=[\w.+-]*[\d@])\w[\
 
 
 def without_keys(message: str) -> str:
-    return _KEY_LIKE.sub(REDACTED, redact(message)[:_MAX_CHARS])
+    return _KEY_LIKE.sub(REDACTED, redacted_start(message, _MAX_CHARS))
 
 
 def scrub(message: str, request: ModelRequest) -> str:

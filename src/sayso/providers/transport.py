@@ -1,24 +1,29 @@
 """What the clients on aiohttp share."""
 
-import os
-import ssl
-
 import aiohttp
+from yarl import URL
 
-from sayso import jsontext
+from sayso.outbound import USER_AGENT, proxy_for
+from sayso.providers.errors import MAX_ERROR_BYTES, decoded, network_fault
 
-_MAX_ERROR_BYTES = 64 * 1024
+
+class Route:
+    """How to reach one path of an OpenAI-compatible API."""
+
+    def __init__(self, base_url: str, path: str, api_key: str | None) -> None:
+        base = URL(base_url)
+        self.url = base.with_path(f"{base.path.rstrip('/')}{path}", keep_query=True)
+        self.proxy = proxy_for(base.scheme, base.host or "", base.explicit_port)
+        self.headers = {"User-Agent": USER_AGENT}
+        if api_key and not base.user:
+            self.headers["Authorization"] = f"Bearer {api_key.strip()}"
 
 
 async def error_body(response: aiohttp.ClientResponse) -> object:
     try:
-        data = await read_up_to(response.content, _MAX_ERROR_BYTES)
+        return decoded(await read_up_to(response.content, MAX_ERROR_BYTES))
     except (aiohttp.ClientError, OSError):
         return None
-    try:
-        return jsontext.loads(data)
-    except jsontext.InvalidJsonError:
-        return data
 
 
 async def read_up_to(content: aiohttp.StreamReader, limit: int) -> bytes:
@@ -32,8 +37,4 @@ async def read_up_to(content: aiohttp.StreamReader, limit: int) -> bytes:
 def cause_of(error: Exception) -> str:
     """The library's own text can hold the request's headers."""
     cause = getattr(error, "certificate_error", None) or getattr(error, "os_error", error)
-    if isinstance(cause, ssl.SSLError):
-        return f"TLS: {getattr(cause, 'verify_message', None) or cause.reason}"
-    if isinstance(cause, OSError) and cause.errno:
-        return os.strerror(cause.errno) if cause.errno > 0 else str(cause.strerror)
-    return type(error).__name__
+    return network_fault(cause) or type(error).__name__

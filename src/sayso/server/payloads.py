@@ -3,7 +3,7 @@
 from typing import Any
 
 from sayso import events
-from sayso.messages import ToolCall, ToolResult, Usage
+from sayso.messages import ToolCall, ToolResult
 
 _AWAITING = "Awaiting human approval before this tool can execute."
 
@@ -53,13 +53,9 @@ def final(event: events.RunCompleted) -> dict[str, Any]:
         "stopReason": event.stop_reason,
         "steps": event.steps,
         "truncated": False,
-        "usage": usage(event.usage),
+        "usage": {"inputTokens": event.usage.input_tokens, "outputTokens": event.usage.output_tokens},
     }
     return {"content": event.content, **structured, **totals}
-
-
-def usage(counted: Usage) -> dict[str, int]:
-    return {"inputTokens": counted.input_tokens, "outputTokens": counted.output_tokens}
 
 
 def error(event: events.RunFailed) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import quote
 
 from starlette.responses import Response
 from starlette.types import Send
@@ -17,6 +18,19 @@ _STREAM_HEADERS = (
 )
 # Legal in JSON, but a line break to clients that split on more than CR and LF.
 _UNICODE_BREAKS = [(mark.encode(), f"\\u{ord(mark):04x}".encode()) for mark in "\u2028\u2029\x85"]
+INERT = {
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "default-src 'none'; sandbox",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "private, max-age=300",
+}
+"""Headers for bytes that somebody else has made, so that a browser runs none of them."""
+
+
+def download_headers(filename: str, *, is_inline: bool = False) -> dict[str, str]:
+    disposition = f"{'inline' if is_inline else 'attachment'}; filename*=UTF-8''{quote(filename, safe='')}"
+    return {**INERT, "Content-Disposition": disposition}
 
 
 def json_response(body: Any, status: int = 200) -> Response:
@@ -43,6 +57,10 @@ class EventStream:
     def add(self, name: bytes, data: Any, event_id: int | None = None) -> None:
         id_line = b"" if event_id is None else b"id: %d\n" % event_id
         self._ready.append(b"%bevent: %b\ndata: %b\n\n" % (id_line, name, jsontext.encode(data)))
+
+    def add_data(self, line: bytes) -> None:
+        """An event with no name and no id."""
+        self._ready.append(b"data: %b\n\n" % line)
 
     def comment(self, text: str) -> None:
         """Sent without waiting for a flush, and dropped while the client is behind, so none pile up."""

@@ -1,5 +1,7 @@
 """Every route, and what wraps them."""
 
+from typing import Literal
+
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -28,6 +30,8 @@ from sayso.server.responses import json_response
 from sayso.telemetry import metrics
 from sayso.telemetry.logs import log
 
+Placement = Literal["loopback", "network", "mounted"]
+"""Where the server listens, or that it is part of another program."""
 _EXPECTED = (
     HTTPException,
     RefusedError,
@@ -39,7 +43,7 @@ _EXPECTED = (
 
 
 def create_api(
-    services: Services, readiness: Readiness, gateway: GatewayEndpoint, on_loopback: bool
+    services: Services, readiness: Readiness, gateway: GatewayEndpoint, placement: Placement
 ) -> Starlette:
     settings, rest = services.agent.config.settings, ApiOnDemand(services)
     api = Starlette(
@@ -69,7 +73,9 @@ def create_api(
 
         api.add_middleware(PassingOn, services=services, peers=homes.peers, explain=_explain)
         take_passed_requests(api, homes.peers)
-    api.add_middleware(Door, identities=services.identities, settings=settings, store=services.agent.store)
+    # Whoever mounts Sayso may believe that their own service's sign-in covers it.
+    is_open = settings.auth is None and placement != "mounted"
+    api.add_middleware(Door, services.identities, settings, services.agent.store, is_open=is_open)
     origins = [origin_of(url) for url in settings.server.cors_origins]
     if origins:
         exposed = ["x-request-id", "retry-after", "location", "mcp-session-id", "www-authenticate"]
@@ -81,7 +87,7 @@ def create_api(
             expose_headers=exposed,
         )
     public = [origin_of(url) for url in [settings.server.public_url] if url]
-    api.add_middleware(OriginGuard, allowed_origins=origins + public, on_loopback=on_loopback)
+    api.add_middleware(OriginGuard, allowed_origins=origins + public, on_loopback=placement == "loopback")
     return api
 
 

@@ -12,7 +12,7 @@ from sayso import jsontext
 from sayso.ids import new_id
 from sayso.store import tables
 from sayso.store.rows import Rows
-from sayso.telemetry.redaction import REDACTED, redact, redact_value
+from sayso.telemetry.redaction import REDACTED, redact_value, redacted_start
 
 Kind = Literal["tool_call", "policy_decision", "approval", "server", "auth", "thread", "schedule", "trigger"]
 SYSTEM_TENANT = "default"
@@ -154,7 +154,9 @@ def _batch_after(connection: Connection, tenant: str, seq: int) -> Iterator[Reco
 def _cleaned(record: Record, **place: Any) -> Record:
     texts = {name: getattr(record, name) for name in ("tool", "reason")}
     cleaned = {
-        name: redact(text)[:_MAX_TEXT_CHARS].replace("\0", "\ufffd") for name, text in texts.items() if text
+        name: redacted_start(text, _MAX_TEXT_CHARS).replace("\0", "\ufffd")
+        for name, text in texts.items()
+        if text
     }
     arguments = {"args": _as_stored(record.args), "original_args": _as_stored(record.original_args)}
     return structs.replace(record, **cleaned, **arguments, **place)

@@ -14,6 +14,8 @@ from sayso.store.rows import Rows
 from sayso.store.runs import RunRef
 
 OUTCOME_UNKNOWN = "outcome_unknown"
+BY_MODE = "mode"
+"""What has allowed a call that no rule speaks of."""
 RETRY_SAFE = "retrySafe"
 """What has allowed a call that is sent again after a crash."""
 WAITING = "waiting"

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Literal
 
-from sqlalchemy import URL, Connection, NullPool, create_engine
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from sayso.errors import SaysoError, StartupError
@@ -14,25 +15,30 @@ from sayso.store.process_locks import ProcessLocks
 from sayso.store.server_lock import ServerLock
 
 
+def engine_of(database: Location, file_mode: Literal["ro", "rw"]) -> Engine:
+    if database.url:
+        require_driver()
+        from sayso.store.postgres.connecting import engine_for
+
+        return engine_for(database)
+    name = database.path.absolute().as_uri()
+    url = URL.create("sqlite", database=name, query={"mode": file_mode, "uri": "true"})
+    return create_engine(
+        url, connect_args={"isolation_level": None}, poolclass=NullPool, hide_parameters=True
+    )
+
+
 @contextmanager
 def connected_to(database: Location) -> Iterator[Connection]:
     """Transactions are begun and committed by hand. One that is left open is rolled back."""
-    if database.url:
-        require_driver()
-        from sayso.store.postgres.connecting import cannot_open, engine_for
+    try:
+        connection = engine_of(database, "rw").connect()
+    except DBAPIError as error:
+        if not database.url:
+            raise
+        from sayso.store.postgres.connecting import cannot_open
 
-        try:
-            connection = engine_for(database).connect()
-        except DBAPIError as error:
-            raise cannot_open(database, error) from None
-    else:
-        url = URL.create(
-            "sqlite", database=database.path.absolute().as_uri(), query={"mode": "rw", "uri": "true"}
-        )
-        options = {"isolation_level": None}
-        connection = create_engine(
-            url, connect_args=options, poolclass=NullPool, hide_parameters=True
-        ).connect()
+        raise cannot_open(database, error) from None
     try:
         yield connection
     finally:

@@ -105,7 +105,8 @@ def backwards(connection: Connection, thread_id: str, before: int) -> Iterator[t
         before -= _BACKWARDS_AT_ONCE
 
 
-def _is_of(kind: type[msgspec.Struct]) -> ColumnElement[bool]:
+def is_of(kind: type[msgspec.Struct]) -> ColumnElement[bool]:
+    """A fact's JSON begins with its tag."""
     return events.c.fact.startswith(f'{{"type":"{kind.__struct_config__.tag}"', autoescape=True)
 
 
@@ -113,13 +114,13 @@ def last_in(
     connection: Connection, thread_id: str, kind: type[Kind], after: int, until: int
 ) -> StoredEvent | None:
     """Of the thread itself, not of a child run."""
-    wanted = (events.c.seq > after, events.c.seq <= until, events.c.parent_run_id.is_(None), _is_of(kind))
+    wanted = (events.c.seq > after, events.c.seq <= until, events.c.parent_run_id.is_(None), is_of(kind))
     query = _OF_THREAD.where(*wanted).order_by(events.c.seq.desc()).limit(1)
     return next(map(_event, connection.execute(query, {"thread_id": thread_id}).all()), None)
 
 
 def of_kind(connection: Connection, thread_id: str, kind: type[Kind]) -> Iterator[tuple[StoredEvent, Kind]]:
-    query = _OF_THREAD.where(_is_of(kind)).order_by(events.c.seq)
+    query = _OF_THREAD.where(is_of(kind)).order_by(events.c.seq)
     for row in connection.execute(query, {"thread_id": thread_id}):
         if isinstance((event := _event(row)).fact, kind):
             yield event, event.fact

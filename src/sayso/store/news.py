@@ -42,3 +42,7 @@ class News:
     """From another replica, these come without their arguments."""
     thread_changes: list[tuple[ThreadChange, Thread]] = field(default_factory=list)
     resource_changes: list[ResourceChange] = field(default_factory=list)
+
+    @property
+    def deleted_threads(self) -> list[Thread]:
+        return [thread for change, thread in self.thread_changes if change == "deleted"]

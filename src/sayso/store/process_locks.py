@@ -32,7 +32,7 @@ class ProcessLocks:
         except BlockingIOError:
             return True
         except FileNotFoundError:
-            return False
+            pass
         return False
 
     def dead(self) -> list[str]:

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from sayso.errors import SaysoError
 from sayso.store.database import cause_of
-from sayso.store.location import Location, require_driver
+from sayso.store.direct import engine_of
+from sayso.store.location import Location
 
 
 @contextmanager
 def snapshot_of(database: Location) -> Iterator[Connection]:
     try:
-        with _engine_for(database).connect() as connection:
+        with engine_of(database, "ro").connect() as connection:
             connection.exec_driver_sql(
                 "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if database.url else "BEGIN"
             )
@@ -24,14 +25,3 @@ def snapshot_of(database: Location) -> Iterator[Connection]:
             f"cannot read {database}: {cause_of(error)}. Check that it is Sayso's database, and that this "
             "version has been started on it."
         ) from None
-
-
-def _engine_for(database: Location) -> Engine:
-    if database.url:
-        require_driver()
-        from sayso.store.postgres.connecting import engine_for
-
-        return engine_for(database)
-    name = database.path.absolute().as_uri()
-    url = URL.create("sqlite", database=name, query={"mode": "ro", "uri": "true"})
-    return create_engine(url, connect_args={"isolation_level": None}, poolclass=NullPool)

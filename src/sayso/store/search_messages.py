@@ -6,10 +6,11 @@ from decimal import Decimal
 from typing import Any, Literal
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from sayso.events import ModelReplied, UserSpoke
 from sayso.messages import text_of
+from sayso.store.events import is_of
 from sayso.store.prepared import Prepared
 from sayso.store.runs import Thread
 from sayso.store.tables import events
@@ -22,12 +23,7 @@ _decode = msgspec.json.Decoder(UserSpoke | ModelReplied, float_hook=Decimal).dec
 _MESSAGES = select(events.c.seq, events.c.run_id, events.c.at, events.c.fact).where(
     events.c.thread_id == bindparam("thread_id"),
     events.c.parent_run_id.is_(None),
-    or_(
-        *(
-            events.c.fact.startswith(f'{{"type":"{kind.__struct_config__.tag}"', autoescape=True)
-            for kind in (UserSpoke, ModelReplied)
-        )
-    ),
+    is_of(UserSpoke) | is_of(ModelReplied),
 )
 _AT = Prepared(_MESSAGES.where(events.c.seq == bindparam("seq")))
 

@@ -18,8 +18,9 @@ class ServerLock:
             fcntl.flock(self._file, fcntl.LOCK_SH if location.url else fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             os.close(self._file)
+            place = f", at {other}," if (other := server_url(location)) else ""
             raise StartupError(
-                f"another Sayso server, at {server_url(location)}, already uses {location}. "
+                f"another Sayso server{place} already uses {location}. "
                 "Stop it first, or give this one its own SAYSO_DATA_DIR. Replicas need PostgreSQL."
             ) from None
         os.ftruncate(self._file, 0)

@@ -23,7 +23,7 @@ _FLUSH_SECONDS = 2
 
 
 class Wakeups:
-    """A server that is alone never opens the queue."""
+    """A server that is alone, as it always is on SQLite, never opens the queue: `serve` waits for a peer."""
 
     def __init__(self, store: Store, location: Location) -> None:
         self._store = store

@@ -27,13 +27,20 @@ class _Log:
     def __init__(self) -> None:
         self.threshold = logging.INFO
         self.service: dict[str, str] = {}
+        self.logger: logging.Logger | None = None
+        """Set where Sayso is part of another program, which has its own idea of logs."""
         self.debug = partial(self.at, logging.DEBUG)
         self.info = partial(self.at, logging.INFO)
         self.warning = partial(self.at, logging.WARNING)
         self.error = partial(self.at, logging.ERROR)
 
     def at(self, level: int, message: str, /, **fields: object) -> None:
-        if level >= self.threshold:
+        if self.logger:
+            if self.logger.isEnabledFor(level):
+                self.logger.log(
+                    level, "%s", redact(f"{message} {_encoder.encode(fields)}" if fields else message)
+                )
+        elif level >= self.threshold:
             head = {"level": _LEVEL_WORDS[level], "time": timestamp(now_ms()), **self.service}
             _writer.write(redact(_encoder.encode({**head, **_trace_fields(), "msg": message, **fields})))
 

@@ -32,6 +32,12 @@ def redact_value(value: Any) -> Any:
     return redact(value) if isinstance(value, str) else value
 
 
+def redacted_start(text: str, max_chars: int) -> str:
+    """Cutting first would leave part of a secret. This reads only what can reach the result."""
+    longest = len(_spellings[0]) if _spellings else 0
+    return redact(text[: max_chars + (max_chars // len(REDACTED) + 2) * longest])[:max_chars]
+
+
 def redact(text: str) -> str:
     for spelling in _spellings:
         text = text.replace(spelling, REDACTED)

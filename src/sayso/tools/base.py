@@ -15,6 +15,8 @@ from sayso.previews import Preview
 from sayso.tools.input_schema import InputSchema
 
 BUILT_IN = "sayso"
+PYTHON = "python"
+"""What stands for the server of a Python function."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +139,7 @@ class ToolSpec:
     output_validation: ValidationOverride | None = None
     """What the file says for its server."""
     written: str = ""
-    """An MCP tool's definition as its server wrote it, under `name`."""
+    """Its definition for `/mcp`, under `name`. That of an MCP tool is as its server wrote it."""
     effects: Callable[[dict[str, Any]], Sequence[Fact]] | None = None
     """For a built-in: what a call that succeeded adds to the journal, together with its result."""
     examiner: Examiner | None = None

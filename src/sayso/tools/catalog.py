@@ -6,7 +6,7 @@ from typing import Protocol
 
 from sayso.errors import McpStartupError
 from sayso.telemetry.logs import log
-from sayso.tools.base import Tool, ToolSpec
+from sayso.tools.base import PYTHON, Tool, ToolSpec
 
 
 class ToolSource(Protocol):
@@ -68,7 +68,7 @@ class Catalog:
             name = tool.spec.name
             if any(name == own.spec.name for own in self._built_in):
                 log.warning(
-                    "MCP tool is hidden by the built-in of that name; give its server a prefix",
+                    "tool is hidden by the built-in of that name; rename it, or give its server a prefix",
                     tool=name,
                     server=tool.spec.server,
                 )
@@ -85,6 +85,8 @@ class Catalog:
 
 
 def _clash(first: ToolSpec, second: ToolSpec) -> str:
+    if PYTHON in (first.server, second.server):
+        return f"a Python tool and another are both named {first.name!r}. Give the Python tool a `name`."
     if first.address or second.address:
         return (
             f"httpTools and an MCP server both have a tool named {first.name!r}. Give one of them a prefix."

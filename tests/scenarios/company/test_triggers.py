@@ -42,6 +42,7 @@ async def desk(start_shared, shared_api):
         ],
         httpTools=[{"name": "act", "description": "Acts.", "url": shared_api.url, "inputSchema": schema()}],
         auth={"keys": [key("ada", "admin")]},
+        checkpoints={},
         safety={"approval": {"rules": [{"tool": "act", "when": "source == 'trigger'", "action": "ask"}]}},
     )
 
@@ -89,6 +90,23 @@ async def test_the_body_is_data_and_the_run_is_the_triggers_own_user(desk, api, 
     assert text_in(model.last_messages[-1]).startswith("Alert {{headers}} <b>é</b>.")
     assert (await desk.client(SECRET).decide(approval)).status == 401
     await run.cancel()
+
+
+async def test_a_triggered_turn_that_is_regenerated_stays_under_the_rules_for_triggers(desk, api, model):
+    model.script(calls(call("act")), calls(call("act")), calls(call("act")), says("Done"))
+    _, created = await send(desk, "alert", alert(), BEARER)
+    ada, path, run = desk.client(key_of("ada")), f"/threads/{created['threadId']}", run_of(desk, created)
+
+    async def stop_and_send_again(run, **how):
+        assert ((await run.approval())["source"], api.seen) == ("trigger", [])
+        assert "Another system sent this" in text_in(model.last_messages[-1])
+        await run.cancel()
+        turn = next(one for one in await ada.items(f"{path}/checkpoints") if one["runId"])
+        return run_of(desk, (await ada.post(f"{path}/rewind", checkpointId=turn["id"], **how))["run"])
+
+    run = await stop_and_send_again(run, resend=True)
+    await (await stop_and_send_again(run, input="Act for me")).finished()
+    assert len(api.seen) == 1
 
 
 async def test_an_alert_is_not_dropped_for_its_size_or_a_nul(desk, api, model):

@@ -15,9 +15,9 @@ from tests.support.api import key, key_of
 from tests.support.cast import until_listed
 from tests.support.commands import sh
 from tests.support.issuer import Issuer
-from tests.support.model import FakeModel, call, calls, says
+from tests.support.model import call, calls, says
 from tests.support.pictures import picture
-from tests.support.remembering import memory_config, takes_notes
+from tests.support.remembering import memory_config
 from tests.support.schedules import FAR_OFF
 from tests.support.server import gated
 from tests.support.stream import user
@@ -39,14 +39,6 @@ PEOPLE = [
 async def issuer():
     yield (issuer := await Issuer().start())
     await issuer.stop()
-
-
-@pytest.fixture(scope="module")
-async def scribe():
-    scribe = await FakeModel().start()
-    scribe.default = takes_notes
-    yield scribe
-    await scribe.stop()
 
 
 @pytest.fixture(scope="module")
@@ -158,7 +150,7 @@ async def test_no_route_gives_or_changes_anything_of_another_tenants(person, mod
         "grant_id": (await uma.items("/grants"))[0]["id"],
         "activity_id": (await uma.items("/activity"))[0]["id"],
     }
-    ids["any_id"] = ids["call_id"]
+    ids |= {"any_id": ids["call_id"], "chat_id": run.thread_id}
     secrets = [*ids.values(), *work.values(), done.id, queued.id, "acme", "private"]
     lists = ("/runs", "/threads", "/approvals", "/calls", "/grants", "/questions", "/schedules")
     lists += ("/memory/notes", "/memory/profile")

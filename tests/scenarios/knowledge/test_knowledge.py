@@ -8,7 +8,6 @@ import pytest
 from tests.support.api import key, key_of
 from tests.support.cast import cast, delegate
 from tests.support.documents import cites, endless_pdf, pdf, put, settled
-from tests.support.embeddings import FakeEmbeddings
 from tests.support.model import call, calls, says
 from tests.support.server import Server, agent_config, run_sayso, write_config
 
@@ -292,12 +291,6 @@ async def test_uploads_are_a_tenants_own_and_survive_a_crash(server, people, mod
     assert (await lib.send("DELETE", own)).status == 204
     assert places((await results(uma, model, search("locker")))[0]) == []
     assert len(server.query("SELECT document_id FROM knowledge_uploads")) == 1
-
-
-@pytest.fixture
-async def endpoint():
-    yield (endpoint := await FakeEmbeddings().start())
-    await endpoint.stop()
 
 
 async def test_a_single_run_indexes_and_finds_by_meaning_and_check_names_faults(tmp_path, model, endpoint):

@@ -8,15 +8,13 @@ import pytest
 
 from tests.support.api import key, key_of
 from tests.support.documents import put, settled
-from tests.support.embeddings import FakeEmbeddings
-from tests.support.model import FakeModel, call, calls, says
+from tests.support.model import call, calls, says
 from tests.support.needs import unavailable
 from tests.support.remembering import (
     Held,
     memory_config,
     padded,
     say,
-    takes_notes,
     until_cycle,
     until_noted,
 )
@@ -26,20 +24,6 @@ from tests.support.server import agent_config
 from tests.support.waiting import eventually, until
 
 pytestmark = pytest.mark.postgresql_only
-
-
-@pytest.fixture(scope="module")
-async def endpoint():
-    yield (endpoint := await FakeEmbeddings().start())
-    await endpoint.stop()
-
-
-@pytest.fixture(scope="module")
-async def scribe():
-    scribe = await FakeModel().start()
-    scribe.default = takes_notes
-    yield scribe
-    await scribe.stop()
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,9 @@ import signal
 from urllib.parse import quote
 
 import psutil
-import pytest
 
 from tests.support.api import key, key_of
-from tests.support.embeddings import KEY, FakeEmbeddings, hub_environment
+from tests.support.embeddings import KEY, hub_environment
 from tests.support.model import says
 from tests.support.needs import unavailable
 from tests.support.rewinds import Talk
@@ -19,12 +18,6 @@ _VECTORS_WITHOUT_ENTRY = (
     "SELECT thread_id, seq FROM search_vectors EXCEPT SELECT thread_id, seq FROM search_entries"
 )
 AUTH = {"keys": [key("uma", "user"), key("uli", "user")]}
-
-
-@pytest.fixture
-async def endpoint():
-    yield (endpoint := await FakeEmbeddings().start())
-    await endpoint.stop()
 
 
 async def said(api, text, **body):

@@ -50,13 +50,15 @@ async def test_a_command_finds_no_secret_in_files_variables_or_processes(box, mo
     assert len(list(box.folder.glob("workspace/**/of-uma"))) == 1
     own = [".sayso/admin.key", ".sayso/sayso.db", ".env", ".env.local", "sayso.yaml", "workspace"]
     paths = [*(box.folder / name for name in own), "/etc/shadow", box.kit / "credentials"]
+    # Python 3.15 complains that the checkout, to which an editable install points, is not in the sandbox.
+    imports = "python -c 'import pytest' 2>/dev/null"
     # In hex, or redaction would hide a leak from this test.
     unseen, variables, allowed, pids, descriptors, rights = await perform(
         box.admin,
         model,
         sh(f"ls -d {' '.join(map(str, paths))}; find /tmp /workspace -name of-uma"),
         sh("(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline) | od -An -v -tx1 | tr -d ' \\n'"),
-        sh(f"cat {box.folder}/notes.txt; echo; greet; echo $GREETING; python -c 'import pytest'; cat"),
+        sh(f"cat {box.folder}/notes.txt; echo; greet; echo $GREETING; {imports} || echo no; cat"),
         sh("echo /proc/[0-9]*"),
         sh("ls /proc/self/fd"),
         sh("grep CapEff /proc/self/status; unshare --user true"),

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 
 from sayso.config.settings import Settings
 from sayso.engine.browser.screencast import Screen, Viewer
+from sayso.engine.chores.waiting import until_set
 from sayso.engine.gallery import StoredGallery
 from sayso.engine.sources import Sources
 from sayso.errors import RefusedError
@@ -182,8 +183,7 @@ class Browser:
             left = idle if session.turn.locked() else session.used_at + idle - clock()
             if left <= 0:
                 session.ended.set()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(session.ended.wait(), left)
+            await until_set(session.ended, left)
 
     async def _was_open(self, site: Site) -> bool:
         """The record of calls outlasts a crash of the server."""
@@ -214,6 +214,6 @@ class Browser:
         self._store.transact(lambda transaction: transaction.resource_changes.append(change)).cancel()
 
     def _end_with_their_threads(self, transaction: Transaction) -> None:
-        for change, thread in transaction.thread_changes:
-            if change == "deleted" and (session := self._of(thread.id)):
+        for thread in transaction.deleted_threads:
+            if session := self._of(thread.id):
                 session.ended.set()

@@ -167,9 +167,8 @@ class Checkpoints:
     def _on_commit(self, transaction: Transaction) -> None:
         if (places := self._places) is None:
             return
-        for change, thread in transaction.thread_changes:
-            if change == "deleted":
-                self._collector.request(places.name_of(thread))
+        for thread in transaction.deleted_threads:
+            self._collector.request(places.name_of(thread))
         for thread_id in {
             one.thread_id
             for one in transaction.stored

@@ -77,9 +77,9 @@ class Previews:
             return await self._with(thread, row, Plan())
         async with self._watches.holding(self._places.name_of(thread)) as watch:
             with for_a_person():
-                return (await self.within(watch, await self._places.open(thread), thread, row, saves=False))[
-                    0
-                ]
+                confined = await self._places.open(thread)
+                preview, _ = await self.within(watch, confined, thread, row, saves=False)
+        return preview
 
     async def settled(self, thread: Thread) -> Thread:
         """The idle thread. A command that has just been stopped is given time to end."""

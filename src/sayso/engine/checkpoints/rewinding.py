@@ -24,13 +24,13 @@ from sayso.engine.checkpoints.planning import Step
 from sayso.engine.checkpoints.previewing import Preview, Previews, without_files
 from sayso.engine.checkpoints.restoring import restore
 from sayso.engine.checkpoints.watching import Sight, Watch, Watches
+from sayso.engine.chores.waiting import commit_eventually
 from sayso.engine.durable import commands, standing
 from sayso.engine.homes.home import Home, HomeLostError
 from sayso.errors import RefusedError, StoreUnavailableError, not_found
 from sayso.events import Noticed, ThreadRewound
 from sayso.gate.caller import Caller
 from sayso.ids import new_id
-from sayso.messages import File, Text, UserMessage
 from sayso.store.activity import Record
 from sayso.store.checkpoints import Checkpoint, FileChange, Restore, What, checkpoints, restores
 from sayso.store.file_reads import forget_reads
@@ -158,17 +158,11 @@ class Rewinds:
             tried[:] = [begin(transaction)]
             return tried[0]
 
-        async def take_back() -> None:
-            while True:
-                with suppress(StoreUnavailableError):
-                    return await self._store.transact(partial(_drop, job=tried[0]))
-                await asyncio.sleep(_RETRY_SECONDS)
-
         try:
             return await watch.store.transact(note_and_begin)
         except StoreUnavailableError:
             if tried:
-                self._errands.start(take_back())
+                self._errands.start(commit_eventually(self._store, partial(_drop, job=tried[0])))
             raise
 
     async def _see_through(
@@ -315,15 +309,10 @@ def _drop(transaction: Transaction, job: Restore) -> None:
 
 def _resend(transaction: Transaction, row: Checkpoint, caller: Caller, resend: Resend) -> RunRow:
     turn = runs.get(transaction.connection, row.run_id or "")
-    message = turn.input
-    if resend.text is not None:
-        message = UserMessage(
-            (Text(resend.text), *(part for part in message.parts if isinstance(part, File)))
-        )
-    # Unless a person has reworded it, it is still the schedule's prompt, under the rules for schedules.
-    schedule = turn.schedule if resend.text is None else None
-    request = commands.Start(message, row.thread_id, resend.models, turn.context, schedule=schedule)
-    return commands.start(transaction, caller, request)
+    message = turn.input if resend.text is None else commands.reworded(turn.input, resend.text)
+    request = commands.Start(message, row.thread_id, resend.models, turn.context)
+    # Once a person has reworded it, it is theirs.
+    return commands.start(transaction, caller, request.carrying_on(turn) if resend.text is None else request)
 
 
 def _notice_of(failed: dict[str, str]) -> Noticed:

@@ -9,11 +9,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from sayso.errors import StoreUnavailableError
+from sayso.engine.chores.waiting import commit_eventually
 from sayso.store import homes
 from sayso.store.store import Store
 
-_RETRY_SECONDS = 1
 _LOCKS = 256
 _LOCK_SECONDS = 5
 _POLL_SECONDS = 0.01
@@ -25,10 +24,7 @@ async def begin(store: Store, work_id: str, folder: str) -> None:
 
 
 async def end(store: Store, work_id: str) -> None:
-    while True:
-        with suppress(StoreUnavailableError):
-            return await store.transact(lambda tx: homes.end_stray(tx.connection, work_id))
-        await asyncio.sleep(_RETRY_SECONDS)
+    await commit_eventually(store, lambda tx: homes.end_stray(tx.connection, work_id))
 
 
 @asynccontextmanager

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sayso import jsontext
 from sayso.engine.state import RunState
+from sayso.messages import Message
 
 _MAX_THREADS = 256
 _MAX_BYTES = 8 * 1024 * 1024
@@ -34,8 +35,12 @@ class Bookmarks:
                 self._size -= found.size
             return found
 
-    def leave(self, thread_id: str, seq: int, state: RunState) -> None:
-        size = len(jsontext.encode(state.messages)) + _BYTES_FOR_A_MESSAGE * len(state.messages)
+    def leave(self, thread_id: str, seq: int, state: RunState, former: Bookmark | None) -> None:
+        """Messages that the `former` one had are not measured again."""
+        if former and state.messages[: len(former.state.messages)] == former.state.messages:
+            size = former.size + _size_of(state.messages[len(former.state.messages) :])
+        else:
+            size = _size_of(state.messages)
         if size > _MAX_BYTES // 4:
             return
         with self._lock:
@@ -44,3 +49,7 @@ class Bookmarks:
             self._size += size
             while len(self._by_thread) > _MAX_THREADS or self._size > _MAX_BYTES:
                 self.take(next(iter(self._by_thread)))
+
+
+def _size_of(messages: list[Message]) -> int:
+    return len(jsontext.encode(messages)) + _BYTES_FOR_A_MESSAGE * len(messages)

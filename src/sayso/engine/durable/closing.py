@@ -4,8 +4,8 @@ from msgspec import structs
 
 from sayso import events
 from sayso.engine.durable import folding
+from sayso.engine.excerpts import excerpt
 from sayso.engine.state import StepCall
-from sayso.engine.summaries import excerpt
 from sayso.gate import audit, outcomes, records, results
 from sayso.messages import ToolResult
 from sayso.store.approvals import approvals

@@ -9,7 +9,7 @@ from sayso.errors import RefusedError, not_found
 from sayso.events import ModelChanged, RunFailed, RunTask
 from sayso.gate.caller import Caller
 from sayso.ids import new_id
-from sayso.messages import File, UserMessage, stored_ids_of, text_of
+from sayso.messages import File, Text, UserMessage, stored_ids_of, text_of
 from sayso.store import files
 from sayso.store.approvals import Decision
 from sayso.store.runs import SCHEDULED, TRIGGERED, RunRow, ScheduleRef, Setup, Thread, runs, threads
@@ -33,6 +33,10 @@ class Start:
     setup: Setup | None = None
     schedule: ScheduleRef | None = None
     is_triggered: bool = False
+
+    def carrying_on(self, row: RunRow) -> "Start":
+        """With what a schedule or a trigger asked of that run, so the rules for those still hold."""
+        return replace(self, schedule=row.schedule, is_triggered=row.source == TRIGGERED)
 
 
 def start(transaction: Transaction, caller: Caller, request: Start) -> RunRow:
@@ -87,11 +91,8 @@ def retry(transaction: Transaction, caller: Caller, run_id: str, models: Sequenc
         )
         raise RefusedError("conflict", "not_retriable", message)
     task: RunTask = "compact" if row.task == "compact" else "retry"
-    # It carries on with what a schedule or a trigger asked for, so the rules for those still hold.
-    request = Start(UserMessage(()), row.thread_id, models, row.context, task=task, schedule=row.schedule)
-    return start(
-        transaction, access.speaker_in(caller, row), replace(request, is_triggered=row.source == TRIGGERED)
-    )
+    request = Start(UserMessage(()), row.thread_id, models, row.context, task=task)
+    return start(transaction, access.speaker_in(caller, row), request.carrying_on(row))
 
 
 def compact(transaction: Transaction, caller: Caller, thread_id: str, models: Sequence[str]) -> RunRow:
@@ -134,6 +135,11 @@ def cancel(transaction: Transaction, caller: Caller, run_id: str, drafts: lifecy
     return lifecycle.cancel(
         transaction, row, revocation(transaction, caller, "The run was cancelled."), drafts
     )
+
+
+def reworded(message: UserMessage, text: str) -> UserMessage:
+    """Its files stay."""
+    return UserMessage((Text(text), *(part for part in message.parts if isinstance(part, File))))
 
 
 def _thread_of(transaction: Transaction, caller: Caller, request: Start) -> Thread:

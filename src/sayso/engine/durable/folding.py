@@ -1,6 +1,6 @@
 """Reading a run's state out of its thread's journal, which also holds other runs and rewound turns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from sqlalchemy import Connection
@@ -28,8 +28,27 @@ def living_spans(connection: Connection, thread: Thread, until: int) -> list[Spa
     return [(0, until), *reversed(spans)]
 
 
-def living_events(connection: Connection, thread: Thread, until: int) -> Iterator[StoredEvent]:
-    for span in living_spans(connection, thread, until):
+def is_within(spans: Iterable[Span], seq: int) -> bool:
+    return any(after < seq <= last for after, last in spans)
+
+
+def spans_after(spans: Iterable[Span], seq: int) -> list[Span]:
+    return [(max(after, seq), last) for after, last in spans if last > seq]
+
+
+def spans_before(spans: Iterable[Span], seq: int) -> list[Span]:
+    return [(after, min(last, seq - 1)) for after, last in spans if after < seq]
+
+
+def latest_rewind(thread: Thread) -> int:
+    """The number of that event, or 0."""
+    return thread.standing.get(_REWOUND, 0)
+
+
+def living_events(
+    connection: Connection, thread: Thread, until: int, after: int = 0
+) -> Iterator[StoredEvent]:
+    for span in spans_after(living_spans(connection, thread, until), after):
         yield from _events_in(connection, thread.id, span)
 
 
@@ -41,12 +60,12 @@ def _events_in(connection: Connection, thread_id: str, span: Span) -> Iterator[S
 
 def latest_state(connection: Connection, thread: Thread, bookmarks: Bookmarks) -> RunState:
     """Of the thread's root runs, without reading again what its bookmark or a summary stands for."""
-    mark, rewound_at = bookmarks.take(thread.id), thread.standing.get(_REWOUND, 0)
+    mark, rewound_at = bookmarks.take(thread.id), latest_rewind(thread)
     if mark and rewound_at <= mark.seq <= thread.last_seq:
-        state = folded(mark.state, _events_in(connection, thread.id, (mark.seq, thread.last_seq)))
+        state = folded(mark.state.copy(), _events_in(connection, thread.id, (mark.seq, thread.last_seq)))
     else:
         state = folded(RunState(), _since_compaction(connection, thread, rewound_at))
-    bookmarks.leave(thread.id, thread.last_seq, state)
+    bookmarks.leave(thread.id, thread.last_seq, state, mark)
     return state
 
 

@@ -103,9 +103,8 @@ class ThreadJournal:
             runs.set(connection, row.id, guidance=(), unreported=False)
             if row.guidance:
                 queue.move_on(transaction, row.thread_id)
-            return Bearings.of(connection, row, threads.get(connection, row.thread_id)), has_news or bool(
-                row.guidance
-            )
+            bearings = Bearings.of(connection, row, threads.get(connection, row.thread_id))
+            return bearings, has_news or bool(row.guidance)
 
         before = self.bearings
         self.bearings, has_heard = await self.transact(take)

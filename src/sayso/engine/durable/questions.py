@@ -48,13 +48,9 @@ def close_all(transaction: Transaction, row: RunRow, kind: type[Ask] | None = No
             settle(transaction, question, "closed")
 
 
-def due(connection: Connection, now: int) -> list[Question]:
-    is_due = (questions.c.status == "pending", questions.c.expires_at <= now)
-    return questions.where(connection, *is_due, limit=_EXPIRY_BATCH)
-
-
 def expire_due(transaction: Transaction) -> None:
-    for question in due(transaction.connection, transaction.now):
+    is_due = (questions.c.status == "pending", questions.c.expires_at <= transaction.now)
+    for question in questions.where(transaction.connection, *is_due, limit=_EXPIRY_BATCH):
         settle(transaction, question, "expired")
 
 

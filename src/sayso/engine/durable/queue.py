@@ -87,10 +87,8 @@ def _item(item_id: str, message: UserMessage, *, steer: bool) -> QueuedMessage:
     )
 
 
-def _last_listing(transaction: Transaction, thread: Thread) -> object:
+def _last_listing(transaction: Transaction, thread: Thread) -> QueueUpdated:
     for run, fact in reversed(transaction.facts):
         if run.thread_id == thread.id and isinstance(fact, QueueUpdated):
             return fact
-    if (seq := thread.standing.get("queue_updated")) is None:
-        return QueueUpdated((), False)
-    return journal.find(transaction.connection, thread.id, seq).fact
+    return journal.standing(transaction.connection, thread, QueueUpdated) or QueueUpdated((), False)

@@ -5,19 +5,16 @@ from collections.abc import Sequence
 from sayso.engine.durable import access, commands, queue
 from sayso.errors import RefusedError
 from sayso.gate.caller import Caller
-from sayso.messages import File, Text, UserMessage
 from sayso.store.runs import RunRow, runs
 from sayso.store.store import Transaction
 
 
 def reword(transaction: Transaction, caller: Caller, run_id: str, text: str) -> RunRow:
-    """Its files stay."""
     row = access.root_run_for(transaction.connection, caller, run_id)
     if not row.is_in_queue:
         raise _taken()
     _require_author(caller, row)
-    attached = (part for part in row.input.parts if isinstance(part, File))
-    row = runs.change(transaction.connection, row, input=UserMessage((Text(text), *attached)))
+    row = runs.change(transaction.connection, row, input=commands.reworded(row.input, text))
     queue.move_on(transaction, row.thread_id)
     return row
 

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -11,6 +10,7 @@ import msgspec
 from sqlalchemy import select
 
 from sayso import jsontext
+from sayso.engine.chores.waiting import until_set
 from sayso.engine.durable.channel import Channel, LiveItem
 from sayso.store.bus import Bus
 from sayso.store.runs import UNFINISHED, runs
@@ -71,9 +71,7 @@ class Relay:
             self._questions.add(question := _Question(thread_id, awaited))
             self.ask_for(thread_id)
             try:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_CATCH_UP_SECONDS):
-                        await question.is_answered.wait()
+                await until_set(question.is_answered, _CATCH_UP_SECONDS)
             finally:
                 self._questions.discard(question)
 

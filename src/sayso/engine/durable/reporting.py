@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from sayso import events
 from sayso.engine.durable import queue
-from sayso.engine.summaries import excerpt
+from sayso.engine.excerpts import excerpt
 from sayso.messages import UserMessage, user_says
 from sayso.store.calls import OUTCOME_UNKNOWN
 from sayso.store.runs import UNFINISHED, RunRef, RunRow, runs, threads

@@ -14,6 +14,7 @@ from functools import partial
 
 from sqlalchemy import Connection, select
 
+from sayso.engine.chores.waiting import keep_looking
 from sayso.engine.homes.home import ElsewhereError, Home, HomeLostError, Lodger, Notice
 from sayso.engine.homes.peers import Peers
 from sayso.errors import StoreUnavailableError
@@ -110,7 +111,9 @@ class Homes:
         async with self.peers.listening(address):
             await self._store.transact(self._note_leftovers)
             await self._look()
-            keeping = asyncio.create_task(self._keep_looking())
+            keeping = asyncio.create_task(
+                keep_looking(self._look, self._is_due, "looking after homes failed")
+            )
             try:
                 yield
             finally:
@@ -195,23 +198,9 @@ class Homes:
         keys = {key for find in self.finders for key in find(transaction.connection)}
         stored.note_leftovers(transaction.connection, keys)
 
-    async def _keep_looking(self) -> None:
-        while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_ROUND_SECONDS):
-                    await self._is_due.wait()
-            self._is_due.clear()
-            try:
-                with suppress(StoreUnavailableError):
-                    await self._look()
-            except Exception as error:
-                log.error("looking after homes failed", err=error)
-
-    async def _look(self) -> None:
-        held, of_concern = (
-            list(self._held.values()),
-            homes.c.replica.is_(None) | (homes.c.replica == self._id),
-        )
+    async def _look(self) -> float:
+        held = list(self._held.values())
+        of_concern = homes.c.replica.is_(None) | (homes.c.replica == self._id)
         rows = await self._store.read(lambda connection: homes.where(connection, of_concern))
         tenures = {row.tenure for row in rows}
         for home in held:
@@ -226,6 +215,7 @@ class Homes:
                 with suppress(ElsewhereError):
                     async with self.staying(row.id, may_return=False):
                         pass
+        return _ROUND_SECONDS
 
     def _is_idle(self, row: HomeRow) -> bool:
         home = self._held.get(row.id)
@@ -236,7 +226,7 @@ class Homes:
         return [lodger for home in self._held.values() for lodger in home.lodgers]
 
     def _end_erased(self, news: News) -> None:
-        erased = {thread.id for change, thread in news.thread_changes if change == "deleted"}
+        erased = {thread.id for thread in news.deleted_threads}
         for lodger in self._lodgers() if erased else ():
             if lodger.thread_id in erased:
                 lodger.end("erased")

@@ -7,10 +7,10 @@ import aiohttp
 from sqlalchemy import Connection
 from yarl import URL
 
-from sayso import __version__
 from sayso.engine.gallery import file_away
 from sayso.engine.run import Agent
 from sayso.engine.uploads import read_image
+from sayso.outbound import USER_AGENT
 from sayso.providers.transport import cause_of, read_up_to
 from sayso.store import files
 from sayso.store.runs import Thread
@@ -20,7 +20,7 @@ from sayso.tools.addresses import AddressGuard, BlockedAddressError
 
 _SECONDS = 30
 _MAX_REDIRECTS = 5
-_HEADERS = {"User-Agent": f"sayso/{__version__}", "Accept": "image/png, image/jpeg, image/webp, image/gif"}
+_HEADERS = {"User-Agent": USER_AGENT, "Accept": "image/png, image/jpeg, image/webp, image/gif"}
 _NAME_CHARS = 100
 
 

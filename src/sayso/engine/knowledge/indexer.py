@@ -3,7 +3,6 @@
 import asyncio
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import PurePosixPath
@@ -11,13 +10,14 @@ from pathlib import PurePosixPath
 from sqlalchemy import Connection
 
 from sayso.config.knowledge_settings import KnowledgeSettings
+from sayso.engine.chores.bell import Bell
+from sayso.engine.chores.waiting import until_set
+from sayso.engine.knowledge.announcer import Announcer
 from sayso.engine.knowledge.findings import Findings, folder_fault
 from sayso.engine.knowledge.folder import Folder, Found, Listing, hash_of, reason_for
-from sayso.engine.knowledge.news import News
 from sayso.engine.knowledge.reading.formats import VERSION, Reading, UnreadableError, reads_pdf
 from sayso.engine.knowledge.reading.reader import Reader
 from sayso.engine.knowledge.writing import put_passages, remove_passages
-from sayso.engine.search.bell import Bell
 from sayso.errors import SaysoError
 from sayso.ids import new_id
 from sayso.store import knowledge_documents
@@ -40,14 +40,14 @@ class Indexer:
         folders: Mapping[str, Folder],
         store: Store,
         findings: Findings,
-        news: News,
+        announcer: Announcer,
     ) -> None:
         self.grown = asyncio.Event()
         self._settings = settings
         self._folders = folders
         self._store = store
         self._findings = findings
-        self._news = news
+        self._announcer = announcer
         self._reader = Reader(settings.read_timeout)
         self._has_work, self._wants_scan = asyncio.Event(), asyncio.Event()
         self._listings: dict[str, Listing] = {}
@@ -101,9 +101,7 @@ class Indexer:
                 except Exception as error:
                     _complain(error)
             scanned.set()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self._settings.rescan_every):
-                    await self._wants_scan.wait()
+            await until_set(self._wants_scan, self._settings.rescan_every)
 
     async def _scan(self, name: str, folder: Folder, stopping: threading.Event) -> None:
         listing, shelf = await asyncio.to_thread(folder.scan, stopping), Shelf(name, SHARED)
@@ -123,7 +121,7 @@ class Indexer:
             log.warning("a knowledge folder cannot be read in full", collection=name, reason=listing.fault)
         await self._findings.note(folder_fault(name), listing.fault)
         listings[name] = listing
-        self._news.tell(shelf)
+        self._announcer.tell(shelf)
         self._has_work.set()
 
     async def _keep_reading(self, scanned: asyncio.Event) -> None:
@@ -178,7 +176,7 @@ class Indexer:
             self._listings.pop(document.collection, None)
         if reading.fault:
             _warn_of(document.collection, document.name, reading.fault)
-        self._news.tell(document.shelf)
+        self._announcer.tell(document.shelf)
         self.grown.set()
 
     async def _content_of(self, document: Document) -> bytes:

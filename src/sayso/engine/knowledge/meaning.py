@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 from sqlalchemy import Connection
 
+from sayso.engine.chores.pace import Pace
 from sayso.engine.knowledge.findings import MODEL_FAULT, SPACE, Findings
-from sayso.engine.search.nearest import similarities_to, sketch_of, space_of, stored
-from sayso.engine.search.pace import Pace
+from sayso.engine.search.nearest import COMPARED_EXACTLY, similarities_to, sketch_of, space_of
+from sayso.engine.search.vectoriser import Vectoriser
 from sayso.providers.embeddings.base import Embedder, EmbeddingError, Vectors
 from sayso.store import knowledge_passages
 from sayso.store.knowledge_documents import Shelf
@@ -18,7 +19,6 @@ from sayso.telemetry.redaction import redact
 
 _QUERY_SECONDS = 5
 _MAX_SKETCHES = 200_000
-_COMPARED_EXACTLY = 300
 
 
 class Meaning:
@@ -30,8 +30,7 @@ class Meaning:
         grown: asyncio.Event,
         tell: Callable[[Shelf], None],
     ) -> None:
-        self._space: str | None = None
-        """None until the model has answered once."""
+        self._vectoriser = Vectoriser(embedder)
         self._store = store
         self._embedder = embedder
         self._findings = findings
@@ -51,8 +50,8 @@ class Meaning:
                 vector = await self._embedder.embed_query(query)
         except (EmbeddingError, TimeoutError):
             return None
-        if (space := space_of(self._embedder, vector)) != self._space:
-            self._space = space
+        if (space := space_of(self._embedder, vector)) != self._vectoriser.space:
+            self._vectoriser.space = space
             self._grown.set()
         similar = await self._store.read(partial(_compare, vector, space, scopes))
         return [one for similarity, one in similar[:limit] if similarity >= self._embedder.min_similarity]
@@ -67,28 +66,20 @@ class Meaning:
         return has_worked
 
     async def _embed_some(self) -> bool:
-        embedder = self._embedder
-        space = self._space = self._space or space_of(embedder, await embedder.embed_query("Which size?"))
+        space = await self._vectoriser.find_space()
         await self._findings.note(SPACE, space)
         batch = await self._store.read(
-            partial(knowledge_passages.unembedded, space=space, limit=embedder.batch_size)
+            partial(knowledge_passages.unembedded, space=space, limit=self._embedder.batch_size)
         )
         if not batch:
             return False
-        vectors = await embedder.embed_each([one.text for one in batch])
+        vectors = await self._vectoriser.embed([one.text for one in batch], space)
 
         def record(transaction: Transaction) -> None:
-            for one, vector in zip(batch, vectors, strict=True):
-                if vector is None:
-                    knowledge_passages.put_vector(transaction.connection, one.id, space, None, None)
-                else:
-                    knowledge_passages.put_vector(
-                        transaction.connection, one.id, space, sketch_of(vector), stored(vector)
-                    )
+            for one, embedded in zip(batch, vectors, strict=True):
+                sketch, vector = embedded or (None, None)
+                knowledge_passages.put_vector(transaction.connection, one.id, space, sketch, vector)
 
-        if any(vector is not None and space_of(embedder, vector) != space for vector in vectors):
-            self._space = None
-            raise EmbeddingError(f"{embedder.name} gives vectors of changing size. Check embeddings.model.")
         await self._store.transact(record)
         for shelf in {one.shelf for one in batch}:
             self._tell(shelf)
@@ -100,7 +91,7 @@ def _compare(
 ) -> list[tuple[float, int]]:
     """Nearest first. The sketches pick the vectors that are worth reading."""
     sketch = sketch_of(vector)
-    ids = knowledge_passages.nearest_ids(connection, space, scopes, sketch, _COMPARED_EXACTLY)
+    ids = knowledge_passages.nearest_ids(connection, space, scopes, sketch, COMPARED_EXACTLY)
     if ids is None:
         ids = _nearest_ids(connection, space, scopes, sketch)
     near = knowledge_passages.vectors(connection, ids)
@@ -114,4 +105,4 @@ def _nearest_ids(connection: Connection, space: str, scopes: Collection[str], sk
         return []
     sketches = np.frombuffer(b"".join(row[1] for row in rows), np.uint64).reshape(len(rows), -1)
     distances = np.bitwise_count(sketches ^ np.frombuffer(sketch, np.uint64)).sum(axis=1)
-    return [rows[one][0] for one in np.argsort(distances)[:_COMPARED_EXACTLY]]
+    return [rows[one][0] for one in np.argsort(distances)[:COMPARED_EXACTLY]]

@@ -13,10 +13,10 @@ from sqlalchemy import Connection
 
 from sayso.config.knowledge_settings import KnowledgeSettings
 from sayso.engine.knowledge import uploads
+from sayso.engine.knowledge.announcer import Announcer
 from sayso.engine.knowledge.findings import MODEL_FAULT, SPACE, Findings, Known, folder_fault
 from sayso.engine.knowledge.folder import Folder, hash_of
 from sayso.engine.knowledge.indexer import Indexer
-from sayso.engine.knowledge.news import News
 from sayso.engine.knowledge.writing import remove_passages
 from sayso.engine.search.fusion import fuse
 from sayso.engine.sources import Citable, Sources
@@ -59,9 +59,9 @@ class Knowledge:
         self.settings = settings
         self._store = store
         self._sources = Sources(store)
-        self._news = News(settings, store)
+        self._announcer = Announcer(settings, store)
         self._findings = Findings(store)
-        self._indexer = Indexer(settings, folders, store, self._findings, self._news)
+        self._indexer = Indexer(settings, folders, store, self._findings, self._announcer)
         self._indexing: asyncio.Task[None] | None = None
         self._patient_until: float | None = None
         """None until a server has started, or a command has searched."""
@@ -70,7 +70,7 @@ class Knowledge:
             from sayso.engine.knowledge import meaning
 
             self._meaning = meaning.Meaning(
-                store, embedder, self._findings, self._indexer.grown, self._news.tell
+                store, embedder, self._findings, self._indexer.grown, self._announcer.tell
             )
 
     async def begin_serving(self) -> None:
@@ -166,7 +166,7 @@ class Knowledge:
         )
 
     def _notice(self, shelf: Shelf, _: Transaction) -> None:
-        self._news.tell(shelf)
+        self._announcer.tell(shelf)
         self._indexer.wake(to_scan=shelf.tenant == SHARED)
 
     def _start_indexing(self) -> asyncio.Task[None]:

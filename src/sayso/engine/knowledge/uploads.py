@@ -30,10 +30,8 @@ def put(
 ) -> Document:
     """One of the same name is replaced, and keeps its old passages until the new bytes have been read."""
     connection, now = transaction.connection, transaction.now
-    before, tally = (
-        knowledge_documents.named(connection, shelf, name),
-        knowledge_documents.tally(connection, shelf),
-    )
+    before = knowledge_documents.named(connection, shelf, name)
+    tally = knowledge_documents.tally(connection, shelf)
     is_crowded = not before and sum(tally.documents.values()) >= MAX_UPLOADS
     if is_crowded or tally.size - (before.size if before else 0) + len(data) > room:
         raise RefusedError(

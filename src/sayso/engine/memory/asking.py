@@ -14,17 +14,17 @@ from sayso.engine import limits
 from sayso.engine.memory import cycle_log
 from sayso.engine.memory.thresholds import Thresholds
 from sayso.engine.run import Agent
-from sayso.engine.sizes import CHARS_PER_TOKEN, chars_within, estimate_tokens
+from sayso.engine.sizes import CHARS_PER_TOKEN, chars_within
 from sayso.errors import RunError
-from sayso.events import Nobody, UsageRecorded
-from sayso.messages import Reply, Usage, text_of, user_says
+from sayso.events import Nobody
+from sayso.messages import Reply, text_of, user_says
 from sayso.providers.base import build_request
 from sayso.providers.client import ContextOverflowError, ModelClient
 from sayso.store.memory import MAX_NOTE_CHARS, Cycle, Priority, cycles
 from sayso.store.runs import Thread, threads
 from sayso.store.store import Transaction
 from sayso.telemetry.logs import log
-from sayso.telemetry.redaction import redact
+from sayso.telemetry.redaction import redact, redacted_start
 
 _SECONDS = 600
 _MAX_INPUT_CHARS = 240_000
@@ -152,10 +152,7 @@ class Scribe:
     def _charge(self, transaction: Transaction, reply: Reply, estimated_input: int) -> None:
         limits.spend(transaction, self.agent, self.thread.tenant, reply)
         if threads.find(transaction.connection, self.thread.id):
-            is_counted = reply.usage.input_tokens or reply.usage.output_tokens
-            estimate = None if is_counted else Usage(estimated_input, estimate_tokens([reply.message]))
-            used = UsageRecorded(reply.model, "memory", reply.usage, reply.cost, estimate)
-            transaction.append(self.thread.ref, used)
+            transaction.append(self.thread.ref, limits.usage_of(reply, "memory", estimated_input))
 
 
 def _cause_of(error: RunError | TimeoutError) -> str:
@@ -163,7 +160,7 @@ def _cause_of(error: RunError | TimeoutError) -> str:
         return f"The model took over {_SECONDS} seconds. {cycle_log.TOO_MUCH}"
     if isinstance(error, ContextOverflowError):
         return f"The input did not fit the model. Set its contextWindow. {cycle_log.TOO_MUCH}"
-    return redact(str(error))[:_MAX_ERROR_CHARS]
+    return redacted_start(str(error), _MAX_ERROR_CHARS)
 
 
 def drafts_in(reply: Reply) -> list[Draft] | str:

@@ -47,10 +47,8 @@ class MemoryFraming(Framing):
         is_news = profile.version != self._known_version and profile.written_by != run.origin.run.id
         if place != self._read_at or is_news:
             self._has_live_notes = state.replaced_by_notes and self._covers(state.replaced)
-            replaced, most = (
-                state.replaced if self._has_live_notes else 0,
-                self._scribe(run).thresholds.most_notes,
-            )
+            replaced = state.replaced if self._has_live_notes else 0
+            most = self._scribe(run).thresholds.most_notes
             text = await store.read(partial(self._written_out, profile=profile, replaced=replaced, most=most))
             self._memory = [user_says(text)] if text else []
             if self._read_at is None or self._read_at[0] != profile.corrections:

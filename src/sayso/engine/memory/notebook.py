@@ -1,7 +1,6 @@
 """Which notes count, and a person's changes to them. All of it runs inside a transaction or a read."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cache
 
 from msgspec import structs
@@ -10,9 +9,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from sayso.config.memory_settings import MemoryScope
 from sayso.engine.durable import folding
 from sayso.engine.sizes import CHARS_PER_TOKEN
-from sayso.events import ThreadRewound
 from sayso.ids import new_id
-from sayso.store import events as journal
 from sayso.store import memory
 from sayso.store.memory import SHARED, Batch, Note, Priority, Source, batches, notes
 from sayso.store.runs import Thread, threads
@@ -78,16 +75,12 @@ def struck_sources(connection: Connection, thread_id: str) -> set[Source]:
     return {source for note in struck for source in note.sources}
 
 
-def latest_rewind(thread: Thread) -> int:
-    return thread.standing.get(journal.standing_key(ThreadRewound), 0)
-
-
 def reconcile(connection: Connection, thread: Thread) -> None:
     """After a rewind or a change of exclusion: show the notes that count, and hide the others."""
     chain = _chain(connection, thread)
     seq, count = (chain[-1].to_seq, chain[-1].to_count) if chain else (0, 0)
     mark = memory.change_mark(
-        connection, thread, observed_seq=seq, observed_count=count, rewind_seq=latest_rewind(thread)
+        connection, thread, observed_seq=seq, observed_count=count, rewind_seq=folding.latest_rewind(thread)
     )
     living = set() if mark.is_excluded else {batch.id for batch in chain}
     of_batches = notes.c.made_by.in_(select(batches.c.id).where(batches.c.thread_id == thread.id))
@@ -104,12 +97,10 @@ def reconcile(connection: Connection, thread: Thread) -> None:
     for note in observed:
         _show(connection, note, note.made_by in living)
     for note in memory.corrected_notes_from(connection, thread):
-        _show(connection, note, all(is_within(spans_of(one.thread_id), one.seq) for one in note.sources))
+        _show(
+            connection, note, all(folding.is_within(spans_of(one.thread_id), one.seq) for one in note.sources)
+        )
     memory.count_correction(connection, thread.tenant, thread.owner)
-
-
-def is_within(spans: Iterable[folding.Span], seq: int) -> bool:
-    return any(after < seq <= last for after, last in spans)
 
 
 def _chain(connection: Connection, thread: Thread) -> list[Batch]:
@@ -117,7 +108,7 @@ def _chain(connection: Connection, thread: Thread) -> list[Batch]:
     spans = folding.living_spans(connection, thread, thread.last_seq)
     following: defaultdict[int, list[Batch]] = defaultdict(list)
     for batch in batches.where(connection, batches.c.thread_id == thread.id):
-        if is_within(spans, batch.to_seq):
+        if folding.is_within(spans, batch.to_seq):
             following[batch.after_seq].append(batch)
     chain: list[Batch] = []
     while rivals := following[chain[-1].to_seq if chain else 0]:

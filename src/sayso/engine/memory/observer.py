@@ -61,11 +61,9 @@ def _keep(
     connection = transaction.connection
     if (thread := threads.find(connection, cycle.thread_id)) is None:
         return _OVERTAKEN
-    mark, spans = (
-        memory.mark_of(connection, thread),
-        folding.living_spans(connection, thread, thread.last_seq),
-    )
-    is_next = mark.observed_seq == stretch.after_seq and notebook.is_within(spans, stretch.to_seq)
+    mark = memory.mark_of(connection, thread)
+    spans = folding.living_spans(connection, thread, thread.last_seq)
+    is_next = mark.observed_seq == stretch.after_seq and folding.is_within(spans, stretch.to_seq)
     if mark.is_excluded or not is_next:
         return _OVERTAKEN
     batches.add(connection, Batch(cycle.id, thread.id, stretch.after_seq, stretch.to_seq, stretch.to_count))

@@ -7,11 +7,11 @@ from functools import partial
 from sqlalchemy import Connection, select
 
 from sayso.config.memory_settings import MemoryScope, MemorySettings
+from sayso.engine.excerpts import excerpt
 from sayso.engine.memory import transcript
 from sayso.engine.search.service import Search
 from sayso.engine.sizes import CHARS_PER_TOKEN
 from sayso.engine.state import RunState
-from sayso.engine.summaries import excerpt
 from sayso.errors import SaysoError
 from sayso.ids import timestamp
 from sayso.messages import ToolMessage, text_of
@@ -82,12 +82,8 @@ class Recaller:
     ) -> list[Passage]:
         def read(connection: Connection) -> list[Passage]:
             note, is_shared = notes.find(connection, note_id), self._is_shared(scope)
-            is_theirs = note and (note.tenant, note.owner, note.status) == (
-                thread.tenant,
-                thread.owner,
-                "live",
-            )
-            if not (note and is_theirs and note.scope in (SHARED, thread.id)):
+            is_theirs = note and (note.tenant, note.owner) == (thread.tenant, thread.owner)
+            if not (note and is_theirs and note.status == "live" and note.scope in (SHARED, thread.id)):
                 raise ToolError("not_found", "There is no such note. Use an id from your notes, or a query.")
             allowed = [one for one in note.sources if is_shared or one.thread_id == thread.id]
             return [_original(connection, source) for source in allowed[-limit:]]

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, Text, type_coerce
 
 from sayso import events
 from sayso.config.memory_settings import MemorySettings
+from sayso.engine.durable import folding
 from sayso.engine.memory import cycle_log, notebook
 from sayso.engine.memory.framing import MemoryFraming
 from sayso.engine.memory.recalling import Recaller
@@ -81,9 +82,8 @@ class Memory:
                 if isinstance(event.fact, events.ThreadRewound):
                     notebook.reconcile(connection, thread)
                 cycle_log.tell(transaction, thread.tenant, thread.owner)
-        for change, thread in transaction.thread_changes:
-            if change == "deleted":
-                cycle_log.tell(transaction, thread.tenant, thread.owner)
+        for thread in transaction.deleted_threads:
+            cycle_log.tell(transaction, thread.tenant, thread.owner)
 
     def _wake(self, news: News) -> None:
         if any(change.kind == "memory" for change in news.resource_changes):
@@ -116,7 +116,7 @@ def _rewound_unnoticed(connection: Connection) -> list[str]:
     return [
         thread.id
         for thread in threads.fetch(connection, query)
-        if memory.mark_of(connection, thread).rewind_seq != notebook.latest_rewind(thread)
+        if memory.mark_of(connection, thread).rewind_seq != folding.latest_rewind(thread)
     ]
 
 

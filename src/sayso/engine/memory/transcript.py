@@ -8,13 +8,11 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from sayso import events, jsontext
-from sayso.engine.compaction import fair_share
 from sayso.engine.durable import folding
+from sayso.engine.excerpts import excerpt, fair_share
 from sayso.engine.sizes import estimate_tokens
 from sayso.engine.state import RunState
-from sayso.engine.summaries import excerpt
 from sayso.messages import Answer, AssistantMessage, File, Message, ToolMessage, UserMessage, text_of
-from sayso.store import events as journal
 from sayso.store.events import StoredEvent
 from sayso.store.memory import Mark, Source
 from sayso.store.runs import Thread, runs
@@ -102,7 +100,7 @@ def written_out(entries: list[Entry], max_chars: int) -> str:
 def _steps(connection: Connection, thread: Thread, seq: int) -> Iterator[tuple[StoredEvent, list[Entry]]]:
     """Each message, or each pair of calls and results, with the event that completes it."""
     state, entries = RunState(), list[Entry]()
-    for event in _living_after(connection, thread, seq):
+    for event in folding.living_events(connection, thread, thread.last_seq, after=seq):
         if event.parent_run_id or not isinstance(event.fact, _MAKES_MESSAGES):
             continue
         state.apply(event.fact)
@@ -111,14 +109,6 @@ def _steps(connection: Connection, thread: Thread, seq: int) -> Iterator[tuple[S
         if entries and not state.open_calls:
             yield event, entries
             entries = []
-
-
-def _living_after(connection: Connection, thread: Thread, seq: int) -> Iterator[StoredEvent]:
-    for after, last in folding.living_spans(connection, thread, thread.last_seq):
-        for event in journal.replay(connection, thread.id, max(after, seq)) if last > seq else ():
-            if event.seq > last:
-                break
-            yield event
 
 
 def _entry_of(event: StoredEvent, message: Message, before: list[Entry]) -> Entry:

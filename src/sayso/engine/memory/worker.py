@@ -3,17 +3,17 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from sayso.config.memory_settings import MemorySettings
+from sayso.engine.chores.bell import Bell
+from sayso.engine.chores.waiting import keep_looking
 from sayso.engine.memory import cycle_log, observer, reflector
 from sayso.engine.memory.asking import Scribe
 from sayso.engine.run import Agent
-from sayso.engine.search.bell import Bell
-from sayso.errors import StoreUnavailableError
 from sayso.events import MemoryOperation
 from sayso.ids import now_ms
 from sayso.store import memory
@@ -26,7 +26,6 @@ from sayso.telemetry.logs import log
 _MAX_AT_ONCE = 8
 _CLAIM_MS = 15 * 60_000
 """A thread whose turn comes to no end, say for a fault of the database, is due again after this."""
-_PAUSE_SECONDS = 1
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 _Key = tuple[str, str, str]
@@ -47,16 +46,9 @@ class Worker:
     async def work_forever(self, agent: Agent) -> None:
         self._has_stale_claims = True
         try:
-            while True:
-                self.news.clear()
-                try:
-                    await self._reopen_claims()
-                    seconds = await self._start_due(agent)
-                except StoreUnavailableError:
-                    seconds = _PAUSE_SECONDS
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(seconds):
-                        await self.news.wait()
+            await keep_looking(
+                partial(self._start_due, agent), self.news, "memory could not start its cycles"
+            )
         finally:
             for task in self._tasks.values():
                 task.cancel()
@@ -95,7 +87,7 @@ class Worker:
             self._has_stale_claims = False
             try:
                 await self._store.transact(_bring_forward)
-            except StoreUnavailableError:
+            except Exception:
                 self._has_stale_claims = True
                 raise
 
@@ -112,6 +104,7 @@ class Worker:
 
     async def _start_due(self, agent: Agent) -> float | None:
         """Gives the seconds until the next thread is due."""
+        await self._reopen_claims()
         while len(self._tasks) < _MAX_AT_ONCE:
             free = (~_of_key(key) for key in self._tasks)
             query = marks.all.where(marks.c.due_at.is_not(None), *free).order_by(marks.c.due_at).limit(1)

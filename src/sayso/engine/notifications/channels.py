@@ -6,10 +6,11 @@ from typing import Any, Protocol
 
 import aiohttp
 
-from sayso import __version__, jsontext
+from sayso import jsontext
 from sayso.config.settings import NotificationSettings
 from sayso.config.webhook_keys import webhook_key
 from sayso.errors import ConfigError, missing_extra
+from sayso.outbound import USER_AGENT
 from sayso.store.outbox import Letter
 
 _TIMEOUT = aiohttp.ClientTimeout(total=15)
@@ -47,7 +48,7 @@ class _Webhook:
         body, now = jsontext.encode(letter.payload), datetime.now(UTC)
         headers = {
             "Content-Type": "application/json",
-            "User-Agent": f"sayso/{__version__}",
+            "User-Agent": USER_AGENT,
             "webhook-id": letter.id,
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": self._signer.sign(letter.id, now, body),

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from sqlalchemy import Connection
 
+from sayso.engine.chores.waiting import commit_eventually, keep_looking
 from sayso.engine.notifications.channels import Channel, UndeliveredError
 from sayso.errors import StoreUnavailableError
 from sayso.ids import now_ms
@@ -14,6 +15,7 @@ from sayso.store.store import Store, Transaction
 from sayso.telemetry.logs import log
 
 RETRY_SECONDS = (1, 2, 5, 15, 60, 300, 1800, 7200, 18_000, 36_000, 36_000)
+# Another process, such as `sayso mcp`, can queue a letter, and cannot wake this one.
 _POLL_SECONDS = 0.5
 _AT_ONCE = 8
 
@@ -33,11 +35,14 @@ async def _serve(store: Store, target: str, channel: Channel) -> None:
         query = outbox.all.where(outbox.c.target == target, outbox.c.due_at <= now_ms())
         return list(outbox.fetch(connection, query.order_by(outbox.c.due_at).limit(_AT_ONCE)))
 
-    while True:
-        with suppress(StoreUnavailableError):
-            while letters := await store.read(due):
-                await asyncio.gather(*(_deliver(store, channel, letter) for letter in letters))
-        await asyncio.sleep(_POLL_SECONDS)
+    async def deliver_due() -> float:
+        while letters := await store.read(due):
+            async with asyncio.TaskGroup() as deliveries:
+                for letter in letters:
+                    deliveries.create_task(_deliver(store, channel, letter))
+        return _POLL_SECONDS
+
+    await keep_looking(deliver_due, asyncio.Event(), "notifications could not be sent")
 
 
 async def _deliver(store: Store, channel: Channel, letter: Letter) -> None:
@@ -60,7 +65,4 @@ async def _deliver(store: Store, channel: Channel, letter: Letter) -> None:
             outbox.set(transaction.connection, letter.id, **later)
 
     # Until this is stored the letter is still due, and sending it over and over would help nobody.
-    while True:
-        with suppress(StoreUnavailableError):
-            return await store.transact(settle)
-        await asyncio.sleep(_POLL_SECONDS)
+    await commit_eventually(store, settle)

@@ -34,7 +34,7 @@ class Addresser:
                 "data": view,
             }
             if self._base_url and isinstance(subject, Approval):
-                payload["url"] = f"{self._base_url.rstrip('/')}/approvals/{subject.id}"
+                payload["url"] = views.link_to(subject, self._base_url)
             for target in {target_of(entry) for entry in self._entries if _wants(entry, event, subject)}:
                 outbox.add(transaction.connection, Letter(new_id("msg"), target, payload, transaction.now))
 

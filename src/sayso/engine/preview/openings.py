@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec import convert
 from sqlalchemy import Connection, select
 
-from sayso.engine.durable.folding import living_spans
+from sayso.engine.durable.folding import is_within, living_spans
 from sayso.events import BackgroundUpdated, Fact, ToolFinished
 from sayso.store import events as journal
 from sayso.store.news import ResourceChange
@@ -32,7 +32,7 @@ def latest(connection: Connection, thread: Thread) -> list[Opening]:
     spans = living_spans(connection, thread, thread.last_seq)
     query = select(c.seq).where(c.thread_id == thread.id, c.fact.contains('"data":{"kind":"preview"'))
     for seq in connection.scalars(query.order_by(c.seq.desc()).limit(_MAX_SEARCHED)).all():
-        if any(after < seq <= last for after, last in spans) and (one := find(connection, thread, seq)):
+        if is_within(spans, seq) and (one := find(connection, thread, seq)):
             found.setdefault(one.shown, one)
     return list(found.values())[:MAX_LISTED]
 

@@ -1,10 +1,10 @@
 """The task that watches the time. All that it acts on is in the store, so it may be cut off anywhere."""
 
 import asyncio
-from contextlib import suppress
 from functools import partial
 
 from sayso import events
+from sayso.engine.chores.waiting import keep_looking
 from sayso.engine.schedules import firing, status
 from sayso.engine.schedules.firing import Firing
 from sayso.errors import StoreUnavailableError
@@ -35,31 +35,18 @@ class Clock:
     async def keep_time(self) -> None:
         self._store.after_any_commit.append(self._on_commit)
         try:
-            await self._watch()
+            await keep_looking(self._tick, self._news, "schedules could not be looked at")
         finally:
             self._store.after_any_commit.remove(self._on_commit)
 
-    async def _watch(self) -> None:
-        while True:
-            self._news.clear()
-            try:
-                # It will be tried again in a moment, and requests report the fault meanwhile.
-                with suppress(StoreUnavailableError):
-                    await self._tick()
-            except Exception as error:
-                log.error("schedules could not be looked at", err=error)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_TICK_SECONDS):
-                    await self._news.wait()
-
     def _on_commit(self, news: News) -> None:
-        if any(change == "deleted" for change, _ in news.thread_changes):
+        if news.deleted_threads:
             self._may_have_lost_threads = True
             self._news.set()
         if any(one.kind == "schedule" for one in news.resource_changes):
             self._news.set()
 
-    async def _tick(self) -> None:
+    async def _tick(self) -> float:
         store = self._store
         look_for_threads, self._may_have_lost_threads = self._may_have_lost_threads, False
         orphans = await store.read(firing.without_thread) if look_for_threads else []
@@ -74,6 +61,7 @@ class Clock:
         if ended:
             await store.transact(firing.settle)
         await asyncio.gather(*map(self._attend, due))
+        return _TICK_SECONDS
 
     async def _attend(self, schedule_id: str) -> None:
         try:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
+from sayso.engine.chores.pace import Pace
 from sayso.engine.search.fusion import fuse
 from sayso.engine.search.keyword_index import KeywordIndex
 from sayso.engine.search.matches import Found, MessageMatch
-from sayso.engine.search.pace import Pace
 from sayso.engine.search.reading import Reader
 from sayso.engine.search.snippets import match_of, pattern_of_words
 from sayso.store import fulltext
@@ -51,8 +51,8 @@ class Finder:
     def _notice(self, news: News) -> None:
         if news.facts:
             self._pace.stir()
-        for change, thread in news.thread_changes:
-            if self._meaning and change == "deleted":
+        for thread in news.deleted_threads:
+            if self._meaning:
                 for titles in (False, True):
                     self._meaning.nearest.forget(scope_of(thread.tenant, thread.owner, titles=titles))
 
@@ -90,10 +90,8 @@ class Finder:
         )
 
         def read(connection: Connection) -> list[Hit]:
-            reader, ranked = (
-                Reader(connection, tenant, owner),
-                fuse(places, (one.place for one in near or ())),
-            )
+            reader = Reader(connection, tenant, owner)
+            ranked = fuse(places, (one.place for one in near or ()))
             return list(islice(filter(None, (reader.message(*place) for place in ranked)), limit))
 
         return await self._store.read(read)

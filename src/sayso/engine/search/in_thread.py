@@ -5,7 +5,7 @@ from functools import partial
 import regex
 from sqlalchemy import Connection
 
-from sayso.engine.durable.folding import living_spans
+from sayso.engine.durable.folding import Span, living_spans, spans_before
 from sayso.engine.search.matches import MessageMatch
 from sayso.engine.search.snippets import match_of, pattern_of_text
 from sayso.store.runs import Thread
@@ -26,7 +26,7 @@ async def find_in(
     spans = await store.read(partial(living_spans, thread=thread, until=thread.last_seq))
     before = before or thread.last_seq + 1
     while pattern and before and len(found) < limit:
-        earlier = [(after, min(last, before - 1)) for after, last in spans]
+        earlier = spans_before(spans, before)
         matches, before = await store.read(partial(_read_back, thread, earlier, pattern, limit - len(found)))
         found += matches
     return found
@@ -34,7 +34,7 @@ async def find_in(
 
 def _read_back(
     thread: Thread,
-    spans: list[tuple[int, int]],
+    spans: list[Span],
     pattern: regex.Pattern[str],
     limit: int,
     connection: Connection,

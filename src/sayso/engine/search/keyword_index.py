@@ -7,11 +7,10 @@ from itertools import islice
 
 from sqlalchemy import ColumnElement, Connection
 
-from sayso.engine.durable.folding import living_spans
-from sayso.engine.search.bell import Bell
+from sayso.engine.chores.bell import Bell
+from sayso.engine.durable.folding import latest_rewind, living_spans, spans_after
 from sayso.events import ModelReplied, ThreadRewound, UserSpoke
 from sayso.store import search_entries
-from sayso.store.events import standing_key
 from sayso.store.news import News
 from sayso.store.runs import Thread, threads
 from sayso.store.search_entries import IS_NOT_INDEXED, TITLE, Progress, Update
@@ -130,11 +129,10 @@ def _next_batch(
 def _update_of(connection: Connection, thread: Thread, room: int) -> tuple[Update, int]:
     """With the room that is left in the batch."""
     before = search_entries.progress_of(connection, thread.id)
-    rewind_seq = thread.standing.get(standing_key(ThreadRewound), 0)
+    rewind_seq = latest_rewind(thread)
     living, is_rewound = living_spans(connection, thread, thread.last_seq), rewind_seq != before.rewind_seq
     # An undo brings back messages from before the point that had been reached.
-    read_until = 0 if is_rewound else before.seq
-    unread = [(max(after, read_until), last) for after, last in living if last > read_until]
+    unread = spans_after(living, 0 if is_rewound else before.seq)
     terms = {} if thread.title == before.title else {TITLE: indexed(thread.title)}
     reached = thread.last_seq
     for message in messages_in(connection, thread, unread, IS_NOT_INDEXED):

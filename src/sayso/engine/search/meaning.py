@@ -37,7 +37,7 @@ class Meaning:
         # The index is the first to ask the model, but only in the replica that keeps it.
         keeps_index = self._store.presence.leads
         is_stuck = keeps_index and self.index.fault is not None
-        if (keeps_index and self.index.space is None) or (
+        if (keeps_index and self.index.vectoriser.space is None) or (
             in_a_hurry and time.monotonic() < self._avoided_until
         ):
             return Nearby(None, is_stuck)

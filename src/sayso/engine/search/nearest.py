@@ -22,7 +22,7 @@ from sayso.store.store import Store
 _MAX_BYTES = 64 * 1024 * 1024
 _MAX_SCOPES = 1000
 _LOADED_AT_ONCE = 2000
-_COMPARED_EXACTLY = 300
+COMPARED_EXACTLY = 300
 _NO_ID_IS_HIGHER = 2**62
 
 
@@ -59,16 +59,15 @@ _ID, _THREAD, _SIGNS = 0, 1, slice(2, None)
 
 
 class Nearest:
-    def __init__(self, store: Store, embedder: Embedder, max_bytes: int = _MAX_BYTES) -> None:
+    def __init__(self, store: Store, embedder: Embedder) -> None:
         self._store = store
         self._embedder = embedder
-        self._max_bytes = max_bytes
         self._held: dict[tuple[str, str], _Sketches] = {}
         """By scope and space, least recently used first."""
         self._loading: dict[tuple[str, str], asyncio.Task[_Sketches]] = {}
 
     @property
-    def bytes_held(self) -> int:
+    def _bytes_held(self) -> int:
         return sum(one.nbytes for one in self._held.values())
 
     def forget(self, scope: str) -> None:
@@ -98,7 +97,7 @@ class Nearest:
         """Only what is newer than the sketches already held. Past the bound, the oldest are left out."""
         try:
             held = self._held.get(key, np.empty((words + 2, 0), np.int64))
-            most = self._max_bytes // (held.itemsize * len(held))
+            most = _MAX_BYTES // (held.itemsize * len(held))
             after, before = int(held[_ID, 0]) if held.size else 0, _NO_ID_IS_HIGHER
             pages: list[_Sketches] = []
             while len(pages) * _LOADED_AT_ONCE < most:
@@ -112,7 +111,7 @@ class Nearest:
                 held = await asyncio.to_thread(_joined, [*pages, held], most)
             self._held.pop(key, None)
             self._held[key] = held
-            while len(self._held) > _MAX_SCOPES or (pages and self.bytes_held > self._max_bytes):
+            while len(self._held) > _MAX_SCOPES or (pages and self._bytes_held > _MAX_BYTES):
                 del self._held[next(iter(self._held))]
             return held
         finally:
@@ -144,13 +143,13 @@ def _compare(
     if within.without_threads:
         allowed = ~np.isin(sketches[_THREAD], [hash(one) for one in within.without_threads])
         ids, distances = ids[allowed], distances[allowed]
-    if len(ids) > _COMPARED_EXACTLY:
-        ids = ids[np.argpartition(distances, _COMPARED_EXACTLY)[:_COMPARED_EXACTLY]]
+    if len(ids) > COMPARED_EXACTLY:
+        ids = ids[np.argpartition(distances, COMPARED_EXACTLY)[:COMPARED_EXACTLY]]
     return _ranked(vector, search_vectors.vectors(connection, ids.tolist()))
 
 
 def _ask_database(vector: Vectors, space: str, within: Within, connection: Connection) -> list[Near] | None:
-    rows = search_vectors.nearest_vectors(connection, within, space, sketch_of(vector), _COMPARED_EXACTLY)
+    rows = search_vectors.nearest_vectors(connection, within, space, sketch_of(vector), COMPARED_EXACTLY)
     return None if rows is None else _ranked(vector, rows)
 
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from sqlalchemy import Connection
 
-from sayso.engine.durable.folding import Span, living_spans
+from sayso.engine.durable.folding import Span, is_within, living_spans, spans_after, spans_before
 from sayso.store.runs import Thread, threads
 from sayso.store.search_messages import Hit, message_at, messages_in
 
@@ -29,16 +29,15 @@ class Reader:
 
     def message(self, thread_id: str, seq: int) -> Hit | None:
         thread, spans = self._opened(thread_id)
-        if thread is None or not any(after < seq <= last for after, last in spans):
+        if thread is None or not is_within(spans, seq):
             return None
         return message_at(self._connection, thread, seq)
 
     def around(self, thread_id: str, seq: int, neighbours: int) -> list[Hit]:
         thread, spans = self._opened(thread_id)
-        if thread is None or not any(after < seq <= last for after, last in spans):
+        if thread is None or not is_within(spans, seq):
             return []
-        earlier = [(after, min(last, seq - 1)) for after, last in spans if after < seq]
-        later = [(max(after, seq), last) for after, last in spans if last > seq]
+        earlier, later = spans_before(spans, seq), spans_after(spans, seq)
         before = list(islice(messages_in(self._connection, thread, earlier, backwards=True), neighbours))
         following = list(islice(messages_in(self._connection, thread, later), neighbours))
         return [*reversed(before), *filter(None, [self.message(thread_id, seq)]), *following]

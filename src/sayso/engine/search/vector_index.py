@@ -4,8 +4,8 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from sayso.engine.search.nearest import sketch_of, space_of, stored
-from sayso.providers.embeddings.base import Embedder, EmbeddingError, Vectors
+from sayso.engine.search.vectoriser import Vectoriser
+from sayso.providers.embeddings.base import Embedder, EmbeddingError
 from sayso.store import search_vectors
 from sayso.store.runs import threads
 from sayso.store.search_entries import TITLE
@@ -22,11 +22,10 @@ _Piece = tuple[Entry, int, str]
 
 class VectorIndex:
     def __init__(self, store: Store, embedder: Embedder) -> None:
-        self.space: str | None = None
-        """Known once the model has answered."""
+        self.vectoriser = Vectoriser(embedder)
         self.fault: str | None = None
         self._store = store
-        self._embedder = embedder
+        self._batch_size = embedder.batch_size
 
     async def step(self) -> bool:
         """One batch. False if nothing is left."""
@@ -39,27 +38,18 @@ class VectorIndex:
         return has_worked
 
     async def _embed_batch(self) -> bool:
-        space = self.space or await self._probe()
-        pieces = await self._store.read(partial(_next_pieces, space=space, count=self._embedder.batch_size))
+        space = await self.vectoriser.find_space()
+        pieces = await self._store.read(partial(_next_pieces, space=space, count=self._batch_size))
         if not pieces:
             return False
         embedded: dict[Entry, list[Passage]] = {entry: [] for entry, _, _ in pieces}
-        for (entry, start, _), vector in await self._vectors_of([one for one in pieces if one[2].strip()]):
-            if space_of(self._embedder, vector) != space:
-                self.space = None
-                raise EmbeddingError(f"The vectors of {self._embedder.name} have changed their size.")
-            embedded[entry].append(Passage(start, sketch_of(vector), stored(vector)))
+        worded = [one for one in pieces if one[2].strip()]
+        vectors = await self.vectoriser.embed([text for _, _, text in worded], space)
+        for (entry, start, _), one in zip(worded, vectors, strict=True):
+            if one:
+                embedded[entry].append(Passage(start, one.sketch, one.vector))
         await self._store.transact(lambda tx: search_vectors.put(tx.connection, space, embedded))
         return True
-
-    async def _probe(self) -> str:
-        self.space = space_of(self._embedder, await self._embedder.embed_query("How long is a vector?"))
-        return self.space
-
-    async def _vectors_of(self, pieces: list[_Piece]) -> list[tuple[_Piece, Vectors]]:
-        """A text that the model refuses is left to keywords."""
-        vectors = await self._embedder.embed_each([one[2] for one in pieces])
-        return [(one, vector) for one, vector in zip(pieces, vectors, strict=True) if vector is not None]
 
 
 def _next_pieces(connection: Connection, space: str, count: int) -> list[_Piece]:

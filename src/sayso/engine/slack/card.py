@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from sayso import jsontext
+from sayso.engine import views
 from sayso.engine.run import Agent
 from sayso.engine.slack.channels import Channel
 from sayso.engine.slack.masking import masked
@@ -57,7 +58,7 @@ async def card_of(agent: Agent, channel: Channel, approval: Approval, base_url: 
 
 
 def _draw(channel: Channel, approval: Approval, spec: ToolSpec | None, base_url: str | None) -> Card:
-    link = [_button("open", "Open in the console", url=_address(base_url, approval))] if base_url else []
+    link = [_button("open", "Open in the console", url=views.link_to(approval, base_url))] if base_url else []
     if not channel.is_for(approval):
         gone = "This approval is no longer one for this channel."
         return Card(gone, [section([gone]), *_actions(link)], gone)
@@ -107,7 +108,7 @@ def _origin(approval: Approval) -> Iterator[str]:
     yield f"Asked for {approval.requested_by}{via}, in the tenant {approval.tenant}"
     if approval.schedule:
         yield f"From the schedule {jsontext.dumps(approval.schedule.name)}"
-    if agents := [link.agent for link in approval.ancestry if link.agent]:
+    if agents := views.agents_in(approval.ancestry):
         yield f"By the subagent {' > '.join(agents)}"
     if approval.rule:
         yield f"Held by {approval.rule}"
@@ -131,10 +132,6 @@ def _progress(approval: Approval) -> Iterator[str]:
 
 def _time(moment: int) -> str:
     return f"{timestamp(moment)[:16].replace('T', ' ')} UTC"
-
-
-def _address(base_url: str, approval: Approval) -> str:
-    return f"{base_url.rstrip('/')}/approvals/{approval.id}"
 
 
 def _button(action: str, label: str, **more: str) -> dict[str, Any]:

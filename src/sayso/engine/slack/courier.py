@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from sayso.engine.chores.waiting import commit_eventually, keep_looking
 from sayso.engine.run import Agent
 from sayso.engine.slack.bot import Bot, SlackError
 from sayso.engine.slack.card import card_of
 from sayso.engine.slack.channels import Channel
-from sayso.errors import StoreUnavailableError
 from sayso.ids import now_ms
 from sayso.store import slack
 from sayso.store.approvals import approvals
@@ -55,15 +55,14 @@ class Courier:
 
     async def send_messages(self, agent: Agent) -> None:
         """One at a time, so that an older state never overtakes a newer."""
-        target = self.channel.target
-        while True:
-            self.news.clear()
-            with suppress(StoreUnavailableError):
-                while message := await agent.store.read(partial(slack.next_due, target=target, now=now_ms())):
-                    await self._try(agent, message)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_POLL_SECONDS):
-                    await self.news.wait()
+        next_due = partial(slack.next_due, target=self.channel.target)
+
+        async def send_due() -> float:
+            while message := await agent.store.read(partial(next_due, now=now_ms())):
+                await self._try(agent, message)
+            return _POLL_SECONDS
+
+        await keep_looking(send_due, self.news, "Slack messages could not be sent")
 
     async def _try(self, agent: Agent, message: slack.Message) -> None:
         pause = 0
@@ -84,11 +83,7 @@ class Courier:
                 "shown_digest": None,
             }
         # Until this is stored the message is still due, and would be posted over and over.
-        while True:
-            with suppress(StoreUnavailableError):
-                await agent.store.transact(partial(_settle, message, changes))
-                break
-            await asyncio.sleep(_POLL_SECONDS)
+        await commit_eventually(agent.store, partial(_settle, message, changes))
         await asyncio.sleep(pause)
 
     async def _send(self, agent: Agent, message: slack.Message) -> dict[str, Any]:

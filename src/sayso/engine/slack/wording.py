@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from sayso import jsontext
-from sayso.telemetry.redaction import redact
+from sayso.telemetry.redaction import redacted_start
 from sayso.visible import revealed
 
 MAX_TEXT = 3000
@@ -15,7 +15,7 @@ _SHORT = 300
 
 def line(text: str) -> str:
     """Of a text that is over the limit anyway, only enough is spelt out to be over it still."""
-    spelt = html.escape(revealed(redact(text)[: MAX_TEXT + 1]), quote=False)
+    spelt = html.escape(revealed(redacted_start(text, MAX_TEXT + 1)), quote=False)
     # Slack's clients make a link of a bare address even in plain text. In JSON, this spelling means the same.
     return spelt.replace("://", ":\\/\\/")
 

@@ -11,8 +11,8 @@ from sayso.conditions import MAX_REQUEST_VALUES, has_more_values
 from sayso.config.template import TemplateError
 from sayso.config.trigger_settings import TriggerSettings
 from sayso.engine.durable import commands
+from sayso.engine.excerpts import excerpt
 from sayso.engine.slots import BusyError
-from sayso.engine.summaries import excerpt
 from sayso.engine.triggers.proofs import PROOF_HEADERS, Proof
 from sayso.errors import RefusedError
 from sayso.gate.caller import Caller

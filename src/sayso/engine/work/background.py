@@ -149,13 +149,10 @@ def release_queued(transaction: Transaction) -> None:
         transaction.wake(row.ref)
 
 
-def overdue(connection: Connection, now: int) -> list[RunRow]:
-    return runs.where(connection, runs.c.due_at.is_not(None), runs.c.due_at <= now)
-
-
 def end_overdue(transaction: Transaction) -> None:
     message = "The task took longer than background.timeout, and was stopped. It may have acted before that."
-    for row in overdue(transaction.connection, transaction.now):
+    is_overdue = (runs.c.due_at.is_not(None), runs.c.due_at <= transaction.now)
+    for row in runs.where(transaction.connection, *is_overdue):
         lifecycle.abort(transaction, row, RunFailed("timeout", message))
 
 

@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 from sayso import jsontext
 from sayso.engine import limits
 from sayso.engine.durable import standing
+from sayso.engine.excerpts import excerpt
 from sayso.engine.run import Run
 from sayso.engine.sizes import CHARS_PER_TOKEN, chars_within
-from sayso.engine.summaries import excerpt
 from sayso.errors import RunError
 from sayso.events import GoalUpdated, Nobody, UserSpoke
 from sayso.messages import AssistantMessage, Message, ToolMessage, text_of, user_says
@@ -19,7 +19,7 @@ from sayso.providers.base import build_request
 from sayso.store.runs import threads
 from sayso.store.store import Transaction
 from sayso.telemetry.logs import log
-from sayso.telemetry.redaction import redact
+from sayso.telemetry.redaction import redacted_start
 
 _TRIES = 2
 _MAX_EVIDENCE_CHARS = 60_000
@@ -66,7 +66,7 @@ def _record(
         reason = f"The judge gave no verdict in {_TRIES} tries. See the server's log."
         goal = msgspec.structs.replace(goal, status="paused", passed=None, reason=reason)
     else:
-        iteration, reason = goal.iteration + 1, redact(finding.reason)[:_MAX_REASON_CHARS]
+        iteration, reason = goal.iteration + 1, redacted_start(finding.reason, _MAX_REASON_CHARS)
         is_capped = iteration >= goal.max_iterations
         status = "done" if finding.passed else "paused" if is_capped else "active"
         goal = msgspec.structs.replace(

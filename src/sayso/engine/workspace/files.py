@@ -30,10 +30,9 @@ def file_tools(folders: Folders, store: Store, tracker: ChangeTracker) -> list[T
 
 
 def _remove_folders(folders: Folders, transaction: Transaction) -> None:
-    for change, thread in transaction.thread_changes:
-        if change == "deleted":
-            site = Site(thread.tenant, thread.owner, "", thread.id, has_own_folder=thread.has_own_folder)
-            asyncio.get_running_loop().run_in_executor(None, folders.remove, site)
+    for thread in transaction.deleted_threads:
+        site = Site(thread.tenant, thread.owner, "", thread.id, has_own_folder=thread.has_own_folder)
+        asyncio.get_running_loop().run_in_executor(None, folders.remove, site)
 
 
 class _Ledger:

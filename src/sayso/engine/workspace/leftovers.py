@@ -28,7 +28,11 @@ def _kill_if_marked(folder: Path, wanted: set[bytes]) -> bool:
             if sys.platform == "linux" and wanted.intersection(
                 (folder / "environ").read_bytes().split(b"\0")
             ):
-                signal.pidfd_send_signal(handle, signal.SIGKILL)
+                # A Python built for an old kernel lacks it, as conda's does.
+                if hasattr(signal, "pidfd_send_signal"):
+                    signal.pidfd_send_signal(handle, signal.SIGKILL)
+                else:
+                    os.kill(int(folder.name), signal.SIGKILL)
                 return True
         finally:
             os.close(handle)

@@ -46,9 +46,8 @@ class Processes:
         self._tracker = tracker
         self._homes = homes
         # The root is the one path that all replicas have in common.
-        self._server = hashlib.sha256(ascii(folders.root if homes else folders.private).encode()).hexdigest()[
-            :16
-        ]
+        own_paths = folders.root if homes else folders.private
+        self._server = hashlib.sha256(ascii(own_paths).encode()).hexdigest()[:16]
         self._jobs: dict[Job, asyncio.Task[None]] = {}
         self._is_closed = False
         store.after_commit.append(self._stop_erased)
@@ -185,8 +184,8 @@ class Processes:
             await asyncio.wait(meant.values())
 
     def _stop_erased(self, transaction: Transaction) -> None:
-        for change, thread in transaction.thread_changes:
-            for job in self._jobs if change == "deleted" else ():
+        for thread in transaction.deleted_threads:
+            for job in self._jobs:
                 if job.row.thread_id == thread.id:
                     job.stop("stop")
 

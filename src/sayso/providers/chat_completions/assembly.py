@@ -10,7 +10,7 @@ from sayso.providers.attempt import MAX_REPLY_CHARS
 from sayso.providers.calls import CallReader
 from sayso.providers.chat_completions.chunks import CallFragment, Chunk, Delta, Function
 from sayso.providers.chat_completions.request import OPTIONS_KEY
-from sayso.providers.errors import ModelError, in_stream_error
+from sayso.providers.errors import ModelError, in_stream_error, too_long
 from sayso.providers.offer import Offer
 
 MAX_CALLS = 512
@@ -167,7 +167,7 @@ class Assembly:
         """It is never shown, so the limit on a reply's text does not see it."""
         self._opaque_chars += len(repr(data))
         if self._opaque_chars > MAX_REPLY_CHARS:
-            raise ModelError(f"The model's reply passed {MAX_REPLY_CHARS} characters, and was stopped.")
+            raise too_long(MAX_REPLY_CHARS, "characters")
 
     def _add_to_call(self, fragment: CallFragment) -> None:
         function = fragment.function or Function()

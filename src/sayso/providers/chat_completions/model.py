@@ -5,20 +5,18 @@ import re
 from contextlib import suppress
 
 import aiohttp
-from yarl import URL
 
-from sayso import __version__, jsontext, sse
+from sayso import jsontext, sse
 from sayso.config.model_settings import ModelSettings
 from sayso.events import Audience
 from sayso.messages import Reply
-from sayso.outbound import proxy_for
 from sayso.providers import errors
 from sayso.providers.base import ModelRequest
 from sayso.providers.chat_completions.assembly import Assembly
 from sayso.providers.chat_completions.chunks import read_chunk
 from sayso.providers.chat_completions.request import request_body
 from sayso.providers.chat_completions.tool_images import has_tool_images, without_tool_images
-from sayso.providers.transport import cause_of, error_body, read_up_to
+from sayso.providers.transport import Route, cause_of, error_body, read_up_to
 from sayso.telemetry import traces
 
 _CONNECT_SECONDS = 10
@@ -30,19 +28,14 @@ _REFUSES_IMAGES = re.compile(r"image input|multi-?modal|mmproj", re.IGNORECASE)
 class ChatCompletionsModel:
     def __init__(self, settings: ModelSettings, base_url: str, api_key: str | None) -> None:
         self._settings = settings
-        base = URL(base_url)
-        self._url = base.with_path(f"{base.path.rstrip('/')}/chat/completions", keep_query=True)
-        self._proxy = proxy_for(base.scheme, base.host or "", base.explicit_port)
+        self._route = Route(base_url, "/chat/completions", api_key)
         self._schema_in_prompt = False
-        headers = {"Content-Type": "application/json", "User-Agent": f"sayso/{__version__}"}
-        if api_key and not base.user:
-            headers["Authorization"] = f"Bearer {api_key}"
         self._session = aiohttp.ClientSession(
             # Each run holds at most one connection, so the runs are the bound.
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers=headers,
+            headers={"Content-Type": "application/json", **self._route.headers},
         )
 
     async def reply(self, request: ModelRequest, audience: Audience) -> Reply:
@@ -72,14 +65,14 @@ class ChatCompletionsModel:
         body = jsontext.encode(request_body(self._settings, request, schema_in_prompt=schema_in_prompt))
         try:
             response = await self._session.post(
-                self._url,
+                self._route.url,
                 data=aiohttp.BytesPayload(body, content_type="application/json"),
                 headers=traces.outgoing_headers(),
                 allow_redirects=False,
-                proxy=self._proxy,
+                proxy=self._route.proxy,
             )
         except (aiohttp.ClientError, OSError) as error:
-            raise errors.unreachable(f"{self._url.origin()} ({cause_of(error)})") from None
+            raise errors.unreachable(f"{self._route.url.origin()} ({cause_of(error)})") from None
         async with response:
             if response.status != 200:
                 raise errors.http_error(response.status, await error_body(response), response.headers)

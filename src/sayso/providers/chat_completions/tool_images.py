@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from msgspec import structs
-
-from sayso.messages import Answer, File, Text, ToolCall, ToolMessage, UserMessage
+from sayso.messages import File, Text, ToolCall, ToolMessage, UserMessage
 from sayso.providers.base import ModelRequest
+from sayso.providers.imageless import without_files
 from sayso.providers.offer import wire_name
 
 
@@ -29,15 +28,6 @@ def has_tool_images(request: ModelRequest) -> bool:
 
 
 def without_tool_images(request: ModelRequest) -> ModelRequest:
-    messages = [
-        ToolMessage(tuple(map(_with_a_note, one.answers))) if isinstance(one, ToolMessage) else one
-        for one in request.messages
-    ]
+    note = "The files are left out: the model's provider refused them."
+    messages = [without_files(one, note) if isinstance(one, ToolMessage) else one for one in request.messages]
     return replace(request, messages=messages)
-
-
-def _with_a_note(answer: Answer) -> Answer:
-    if not (result := answer.result).files:
-        return answer
-    content = f"{result.content}\n[The files are left out: the model's provider refused them.]"
-    return Answer(answer.call, structs.replace(result, content=content, files=()))

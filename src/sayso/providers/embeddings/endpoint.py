@@ -5,13 +5,11 @@ import asyncio
 import aiohttp
 import msgspec
 import numpy as np
-from yarl import URL
 
-from sayso import __version__
 from sayso.config.endpoint_settings import Endpoint
-from sayso.outbound import proxy_for
 from sayso.providers.embeddings.base import Embedder, EmbeddingError, TextRefusedError, Vectors
-from sayso.telemetry.redaction import redact
+from sayso.providers.transport import Route, read_up_to
+from sayso.telemetry.redaction import redacted_start
 
 _BATCH_SIZE = 32
 _TIMEOUT_SECONDS = 60
@@ -31,16 +29,11 @@ class _Answer(msgspec.Struct):
 class EndpointEmbedder(Embedder):
     def __init__(self, endpoint: Endpoint, min_similarity: float) -> None:
         super().__init__(endpoint.model, min_similarity, _BATCH_SIZE)
-        base = URL(endpoint.base_url)
-        self._url = base.with_path(f"{base.path.rstrip('/')}/embeddings", keep_query=True)
-        self._proxy = proxy_for(base.scheme, base.host or "", base.explicit_port)
-        headers = {"User-Agent": f"sayso/{__version__}"}
-        if endpoint.api_key and not base.user:
-            headers["Authorization"] = f"Bearer {endpoint.api_key.strip()}"
+        self._route = Route(endpoint.base_url, "/embeddings", endpoint.api_key)
         self._session = aiohttp.ClientSession(
             timeout=aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers=headers,
+            headers=self._route.headers,
         )
 
     async def close(self) -> None:
@@ -49,7 +42,7 @@ class EndpointEmbedder(Embedder):
     async def _embed(self, texts: list[str], *, is_query: bool) -> Vectors:
         status, body = await self._post({"model": self.name, "input": texts})
         if status != 200:
-            said = redact(body.decode(errors="replace")[: 100 * _QUOTED_CHARS])[:_QUOTED_CHARS]
+            said = redacted_start(body.decode(errors="replace"), _QUOTED_CHARS)
             raise (TextRefusedError if status in (400, 413, 422) else EmbeddingError)(
                 f"The embeddings endpoint answered {status}: {said}. Check embeddings.model and apiKey."
             )
@@ -61,19 +54,16 @@ class EndpointEmbedder(Embedder):
             ) from None
 
     async def _post(self, request: object) -> tuple[int, bytes]:
-        body = bytearray()
         try:
             async with self._session.post(
-                self._url, json=request, allow_redirects=False, proxy=self._proxy
+                self._route.url, json=request, allow_redirects=False, proxy=self._route.proxy
             ) as response:
-                while len(body) < _MAX_ANSWER_BYTES and (piece := await response.content.readany()):
-                    body += piece
-                return response.status, bytes(body)
+                return response.status, await read_up_to(response.content, _MAX_ANSWER_BYTES)
         except (aiohttp.ClientError, OSError, ValueError) as error:
             # The library's own text can hold the request's headers.
             raise EmbeddingError(
-                f"The embeddings endpoint {self._url.origin()} cannot be reached ({type(error).__name__}). "
-                "Start it, or correct embeddings.baseUrl."
+                f"The embeddings endpoint {self._route.url.origin()} cannot be reached "
+                f"({type(error).__name__}). Start it, or correct embeddings.baseUrl."
             ) from None
 
 

@@ -6,9 +6,8 @@ from httpx2 import URL
 from pydantic_ai.models.openai import OpenAIResponsesModel
 
 from sayso.errors import ConfigError
-from sayso.providers.errors import ModelError
+from sayso.providers.errors import NO_CREDENTIALS, ModelError
 from sayso.providers.hosted.exchange import current_exchange
-from sayso.providers.hosted.failures import NO_CREDENTIALS
 from sayso.providers.hosted.http import ProviderHttp
 from sayso.providers.hosted.openai import OpenAI
 

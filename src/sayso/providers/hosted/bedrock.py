@@ -25,11 +25,10 @@ from sayso.messages import (
     UserMessage,
 )
 from sayso.providers.base import ModelRequest
-from sayso.providers.errors import ModelError
+from sayso.providers.errors import MAX_ERROR_BYTES, NO_CREDENTIALS, ModelError
 from sayso.providers.hosted import claude
 from sayso.providers.hosted.dialect import DOCUMENT_TYPES, Dialect, LibraryLink, LibraryPart, Tuning
-from sayso.providers.hosted.exchange import MAX_ERROR_BYTES, current_exchange, nested_under
-from sayso.providers.hosted.failures import NO_CREDENTIALS
+from sayso.providers.hosted.exchange import current_exchange, nested_under
 from sayso.providers.hosted.files import uploaded
 from sayso.providers.hosted.http import CONNECT_SECONDS
 from sayso.providers.hosted.structured import has_free_keys

@@ -13,7 +13,6 @@ import msgspec
 
 from sayso import jsontext
 
-MAX_ERROR_BYTES = 64 * 1024
 _MARK = secrets.token_hex(16)
 # The quotes are escaped where arguments travel as JSON within a string.
 _MARKED_NUMBER = re.compile(rb'\\?"' + _MARK.encode() + rb'([-+.\dE]+)\\?"')

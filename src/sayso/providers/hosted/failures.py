@@ -1,18 +1,14 @@
 """Whatever the libraries raise, as a `ModelError`. Their own messages hold bodies, and are not passed on."""
 
-import os
-import ssl
 from collections.abc import Iterator
 
 from pydantic_ai import exceptions as library
 
-from sayso import jsontext
 from sayso.providers import errors
 from sayso.providers.errors import ModelError
 from sayso.providers.hosted.exchange import Exchange
 from sayso.telemetry.redaction import REDACTED
 
-NO_CREDENTIALS = "AI_LoadAPIKeyError"
 _MAX_CAUSES = 16
 
 
@@ -38,7 +34,7 @@ def _after_sending(error: Exception, exchange: Exchange) -> ModelError:
     if exchange.status is None:
         return errors.unreachable(f"{exchange.origin} ({_connection_fault(error)})")
     if exchange.status >= 300:
-        failure = errors.http_error(exchange.status, _decoded(exchange.error_body), exchange.headers)
+        failure = errors.http_error(exchange.status, errors.decoded(exchange.error_body), exchange.headers)
         if failure.retry_after is None:
             # Gemini names the wait in its body, where the library finds it.
             failure.retry_after = getattr(error, "retry_after", None)
@@ -54,19 +50,10 @@ def _after_sending(error: Exception, exchange: Exchange) -> ModelError:
     )
 
 
-def _decoded(body: bytes) -> object:
-    try:
-        return jsontext.loads(body)
-    except jsontext.InvalidJsonError:
-        return body
-
-
 def _connection_fault(error: Exception) -> str:
     for cause in _causes(error, implied=True):
-        if isinstance(cause, ssl.SSLError):
-            return f"TLS: {getattr(cause, 'verify_message', None) or cause.reason}"
-        if isinstance(cause, OSError) and cause.errno:
-            return os.strerror(cause.errno) if cause.errno > 0 else str(cause.strerror)
+        if fault := errors.network_fault(cause):
+            return fault
     return "timed out" if isinstance(error, library.ModelTimeoutError) else "the connection was lost"
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import httpx2
 
-from sayso import __version__
-from sayso.providers.errors import ModelError
-from sayso.providers.hosted.exchange import MAX_ERROR_BYTES, current_exchange
+from sayso.outbound import USER_AGENT
+from sayso.providers.errors import MAX_ERROR_BYTES, too_long
+from sayso.providers.hosted.exchange import current_exchange
 from sayso.telemetry import traces
 
 CONNECT_SECONDS = 10
@@ -40,7 +40,7 @@ class ProviderHttp(httpx2.AsyncClient):
         if self._key_header and (bearer := headers.pop("authorization", None)):
             headers[self._key_header] = bearer.removeprefix("Bearer ")
         # Without compression, the bound on the bytes received is also one on memory.
-        headers.update({"accept-encoding": "identity", "user-agent": f"sayso/{__version__}"})
+        headers.update({"accept-encoding": "identity", "user-agent": USER_AGENT})
         headers.update(traces.outgoing_headers())
         outgoing = httpx2.Request(
             request.method,
@@ -77,7 +77,7 @@ class _Bounded(httpx2.AsyncByteStream):
         async for piece in self._inner:
             size += len(piece)
             if size > _MAX_REPLY_BYTES:
-                raise ModelError(f"The model's reply passed {_MAX_REPLY_BYTES} bytes, and was stopped.")
+                raise too_long(_MAX_REPLY_BYTES, "bytes")
             yield piece
             if self._is_error and size > MAX_ERROR_BYTES:
                 return

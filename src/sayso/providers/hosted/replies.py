@@ -8,7 +8,7 @@ from sayso import jsontext
 from sayso.events import Audience, ReasoningStreamed, TextStreamed, ToolProgressed
 from sayso.messages import AssistantMessage, AssistantPart, FinishReason, Reasoning, Reply, Text, Usage
 from sayso.providers.calls import CallReader
-from sayso.providers.errors import ModelError
+from sayso.providers.errors import too_long
 from sayso.providers.hosted.dialect import Dialect, LibraryPart
 from sayso.providers.offer import Offer
 
@@ -48,7 +48,7 @@ class Narrator:
 
     def _start(self, index: int, part: library.ModelResponsePart) -> None:
         if index >= _MAX_PARTS:
-            raise ModelError(f"The model's reply passed {_MAX_PARTS} parts, and was stopped.")
+            raise too_long(_MAX_PARTS, "parts")
         match part:
             case library.TextPart():
                 self._say(TextStreamed, part.content)

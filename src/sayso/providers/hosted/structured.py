@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sayso import jsontext
 from sayso.json_schema import map_subschemas
 from sayso.messages import AssistantMessage, Reply, Text
-from sayso.providers.errors import ModelError, unsupported
+from sayso.providers.errors import UNSUPPORTED, ModelError
 
 _ABOUT_SCHEMA = re.compile(
     r"schema|grammar|text\.format|(response|output)[_ ]?(format|config)|response[_ ]?mime", re.IGNORECASE
@@ -23,7 +23,7 @@ def schema_instruction(schema: dict[str, Any]) -> str:
 
 def may_be_about_schema(error: ModelError) -> bool:
     # Before anything is sent, the library refuses a schema that it knows to be beyond the model.
-    if error.name == unsupported("").name:
+    if error.name == UNSUPPORTED:
         return True
     return error.status_code in (400, 422) and not error.overflow and bool(_ABOUT_SCHEMA.search(str(error)))
 

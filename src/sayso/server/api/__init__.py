@@ -1,1 +1,1 @@
-"""`/api/v1`: durable runs, threads, approvals, calls and grants."""
+"""`/api/v1`: a module of routes for each kind of thing, and what they share."""

@@ -67,6 +67,7 @@ class EventType(View, frozen=True):
 
 @router.get("/me", **documented(Me))
 async def who_am_i(exchange: Asking) -> Response:
+    """The caller's user, tenant and roles."""
     caller = exchange.caller
     roles = ["admin"] if caller.has_all_roles else sorted(caller.roles)
     return json_response(Me(caller.user, caller.tenant, roles))

@@ -1,7 +1,7 @@
 """The activity log."""
 
 import asyncio
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -13,6 +13,7 @@ from sayso.engine import story, views
 from sayso.engine.activity_export import Export
 from sayso.engine.slots import BusyError
 from sayso.errors import not_found
+from sayso.ids import ms_of
 from sayso.server.api.exchange import Exchange, Page
 from sayso.server.api.openapi import documented
 from sayso.server.api.parameters import Asking
@@ -50,7 +51,8 @@ async def _search(
         # Asking for somebody else's finds nothing, as no user has the empty name.
         user = caller.user if user in (None, caller.user) else ""
     equal = {"type": kind, "status": status, "tool": tool, "server": server, "run_id": run_id, "actor": user}
-    return Search(caller.tenant, equal | {"call_id": call_id}, _ms_of(since), _ms_of(until))
+    since_ms, until_ms = (ms_of(time) if time else None for time in (since, until))
+    return Search(caller.tenant, equal | {"call_id": call_id}, since_ms, until_ms)
 
 
 Searching = Annotated[Search, Depends(_search)]
@@ -123,6 +125,7 @@ async def tell_story(exchange: Asking, any_id: str) -> Response:
 
 @router.get("/{activity_id}", **documented(views.Activity))
 async def get_activity(exchange: Asking, activity_id: str) -> Response:
+    """One record of the log."""
     caller, record = exchange.caller, await exchange.read(partial(activity.find, row_id=activity_id))
     if record is None or record.tenant != caller.tenant:
         raise not_found("record")
@@ -136,7 +139,3 @@ async def _signer(exchange: Exchange) -> "Signer":
     signatures = await asyncio.to_thread(import_module, "sayso.store.export_signatures")
     signer: Signer = signatures.Signer(exchange.services.agent.store.chain.key)
     return signer
-
-
-def _ms_of(time: datetime | None) -> int | None:
-    return None if time is None else round(time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1000)

@@ -14,11 +14,11 @@ from sayso import jsontext
 from sayso.config.fields import seconds_of
 from sayso.engine import views
 from sayso.engine.durable import family
-from sayso.errors import RefusedError, not_found
+from sayso.errors import not_found
 from sayso.gate import decisions, entitlement, grants
 from sayso.gate.caller import Caller
 from sayso.ids import now_ms
-from sayso.server.api.exchange import Body, Page, Remark
+from sayso.server.api.exchange import Body, Page, Remark, invalid_request
 from sayso.server.api.openapi import documented
 from sayso.server.api.parameters import Asking, Paged
 from sayso.server.api.verdicts import examined
@@ -78,6 +78,7 @@ async def list_approvals(
 
 @router.get("/{approval_id}", **documented(views.Approval))
 async def get_approval(exchange: Asking, approval_id: str) -> Response:
+    """One record, with its decisions."""
     return json_response(
         views.of_approval(await exchange.read(partial(find_visible, exchange.caller, approval_id)))
     )
@@ -130,11 +131,9 @@ def _naming(caller: Caller) -> ColumnElement[bool]:
 
 def _vote_of(body: NewDecision) -> decisions.Vote:
     if body.decision == "deny" and (body.args is not None or body.remember):
-        raise RefusedError("invalid", "invalid_request", "args and remember go only with approve.")
+        raise invalid_request("args and remember go only with approve.")
     if len(jsontext.encode(body.args)) > decisions.MAX_EDIT_BYTES:
-        raise RefusedError(
-            "invalid", "invalid_request", f"Edited args may take {decisions.MAX_EDIT_BYTES} bytes at most."
-        )
+        raise invalid_request(f"Edited args may take {decisions.MAX_EDIT_BYTES} bytes at most.")
     remember = body.remember
     if remember and not isinstance(remember, Remember):
         remember = Remember() if remember is True else Remember(remember)
@@ -146,5 +145,5 @@ def _scope_of(remember: Remember) -> grants.Scope:
     try:
         lifetime = None if remember.expires_in == "never" else seconds_of(remember.expires_in)
     except ValueError as error:
-        raise RefusedError("invalid", "invalid_request", f"remember.expiresIn {error}, or never.") from None
+        raise invalid_request(f"remember.expiresIn {error}, or never.") from None
     return grants.Scope(remember.scope == "user", remember.any_resource, lifetime)

@@ -143,6 +143,7 @@ async def list_checkpoints(exchange: Asking, paging: Paged, thread_id: str) -> R
 
 @router.post("/checkpoints", **documented(Checkpoint, body=NewCheckpoint, status=201))
 async def take_checkpoint(exchange: Asking, thread_id: str) -> Response:
+    """Mark this point, to rewind to or fork from."""
     keeper, thread = await _open(exchange, thread_id)
     label = (await exchange.body(NewCheckpoint)).label.strip()
     return json_response(_shown(keeper, thread, await keeper.take(thread, label)), 201)

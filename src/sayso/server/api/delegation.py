@@ -7,7 +7,7 @@ from msgspec import Meta
 from sayso.config.auth_settings import check_user
 from sayso.errors import RefusedError
 from sayso.gate.caller import Caller
-from sayso.server.api.exchange import Body, Exchange
+from sayso.server.api.exchange import Body, Exchange, invalid_request
 
 
 class OnBehalfOf(Body):
@@ -22,7 +22,7 @@ def principal_of(exchange: Exchange, wanted: OnBehalfOf) -> Caller:
     try:
         user = check_user(wanted.user)
     except ValueError as error:
-        raise RefusedError("invalid", "invalid_request", f"onBehalfOf.user {error}.") from None
+        raise invalid_request(f"onBehalfOf.user {error}.") from None
     for role in wanted.roles or ():
         if not (service.has(role) or (role == "customer" and service.has("user"))):
             message = f"This key lacks the role {role[:100]}, so it cannot hand it out."

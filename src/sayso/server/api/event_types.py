@@ -23,7 +23,14 @@ from sayso.store.news import ResourceKind, ThreadChange
 from sayso.store.runs import ThreadStatus
 
 
-class LiveEvent(Struct, frozen=True, rename="camel", tag_field="type", kw_only=True):
+class _Event(Struct, frozen=True, rename="camel", tag_field="type"):
+    @property
+    def type(self) -> str:
+        """Its name on the wire, such as `content_delta`."""
+        return str(self.__struct_config__.tag)
+
+
+class LiveEvent(_Event, frozen=True, kw_only=True):
     at: str
 
 
@@ -33,7 +40,7 @@ class DeltaEvent(LiveEvent, frozen=True, kw_only=True):
     parent_run_id: str | UnsetType = UNSET
 
 
-class FactEvent(Struct, frozen=True, rename="camel", tag_field="type", kw_only=True):
+class FactEvent(_Event, frozen=True, kw_only=True):
     seq: int | None
     at: str
     thread_id: str | None
@@ -74,8 +81,12 @@ class ContentDeltaEvent(DeltaEvent, frozen=True, tag="content_delta"):
     text: str
 
 
-class ReasoningEvent(ContentDeltaEvent, frozen=True, tag="reasoning"):
+class ReasoningEvent(DeltaEvent, frozen=True, tag="reasoning"):
     """A piece of the model's reasoning."""
+
+    message_id: str
+    offset: int
+    text: str
 
 
 class MessageDiscardedEvent(DeltaEvent, frozen=True, tag="message_discarded"):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from operator import attrgetter
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -12,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sayso import jsontext
+from sayso.engine.durable import access
 from sayso.engine.durable.supervisor import Supervisor
 from sayso.engine.run import Agent
 from sayso.engine.slots import Slots
@@ -19,9 +21,10 @@ from sayso.errors import RefusedError
 from sayso.gate.caller import Caller
 from sayso.server.auth.door import CALLER
 from sayso.server.auth.identities import Identities
-from sayso.server.body import BodyTooLargeError, read_body
+from sayso.server.body import read_body, read_or_refuse
 from sayso.server.responses import json_response
 from sayso.store.rows import Row, Rows
+from sayso.store.runs import Thread
 from sayso.store.store import Transaction
 
 T = TypeVar("T")
@@ -58,6 +61,12 @@ class Body(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
 class Paging:
     limit: int
     cursor: str | None
+
+    def number(self, max_digits: int = 17) -> int | None:
+        """The cursor of a list that counts its items. The digits are as many as its column can hold."""
+        if self.cursor and not is_number(self.cursor, max_digits):
+            raise bad_cursor()
+        return int(self.cursor) if self.cursor else None
 
     def fetch(
         self,
@@ -116,18 +125,40 @@ class Exchange:
     async def transact(self, work: Callable[[Transaction], T]) -> T:
         return await self.services.agent.store.transact(work)
 
+    async def thread_with_files(self, thread_id: str) -> Thread:
+        caller = self.caller
+        thread = await self.read(partial(access.thread_for, caller=caller, thread_id=thread_id))
+        if not (caller.has("admin") or (thread.owner == caller.user and caller.has("user"))):
+            raise RefusedError(
+                "forbidden", "not_owner", "An approver may read this thread, but not its files."
+            )
+        return thread
+
     async def body(self, shape: type[T], limit: int | None = None) -> T:
-        try:
-            data = await read_body(self.request, limit or self.services.max_body_bytes) or b"{}"
-        except BodyTooLargeError:
-            if limit is None:
-                raise
-            raise RefusedError("too_large", "payload_too_large", f"The body is over {limit} bytes.") from None
+        read = read_or_refuse if limit else read_body
+        data = await read(self.request, limit or self.services.max_body_bytes) or b"{}"
 
         def parse() -> T:
-            try:
-                return msgspec.convert(jsontext.loads(data, _MAX_DEPTH), shape)
-            except msgspec.ValidationError as error:
-                raise RefusedError("invalid", "invalid_request", str(error)[:500]) from None
+            return converted(jsontext.loads(data, _MAX_DEPTH), shape)
 
         return parse() if len(data) < _INLINE_BYTES else await asyncio.to_thread(parse)
+
+
+def converted(value: object, shape: type[T], called: str = "") -> T:
+    """`called` names a part of a body whose shape depends on the rest."""
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        raise invalid_request(f"{called}: {error}"[:500] if called else str(error)[:500]) from None
+
+
+def invalid_request(message: str) -> RefusedError:
+    return RefusedError("invalid", "invalid_request", message)
+
+
+def bad_cursor() -> RefusedError:
+    return invalid_request("cursor must be the `next` of the page before.")
+
+
+def is_number(written: str, max_digits: int) -> bool:
+    return written.isascii() and written.isdecimal() and len(written) <= max_digits

@@ -2,7 +2,6 @@
 
 from functools import partial
 from typing import Annotated
-from urllib.parse import quote
 
 from fastapi import APIRouter, Query
 from sqlalchemy import Connection
@@ -12,23 +11,16 @@ from sayso.engine import views
 from sayso.engine.durable import access
 from sayso.engine.gallery import file_away
 from sayso.engine.uploads import read_upload
-from sayso.errors import RefusedError, not_found
+from sayso.errors import not_found
 from sayso.gate.caller import CHATTING
 from sayso.server.api.exchange import Exchange
 from sayso.server.api.openapi import documented
 from sayso.server.api.parameters import Asking
-from sayso.server.body import BodyTooLargeError, read_body
-from sayso.server.responses import json_response
+from sayso.server.body import read_or_refuse
+from sayso.server.responses import download_headers, json_response
 from sayso.store import files
 
 router = APIRouter(tags=["files"])
-INERT = {
-    "X-Content-Type-Options": "nosniff",
-    "Content-Security-Policy": "default-src 'none'; sandbox",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "private, max-age=300",
-}
 
 
 @router.post("/files", **documented(views.Upload, status=201))
@@ -38,12 +30,7 @@ async def upload_file(
     """The body is the file itself. Its id goes into a run's `fileIds`; unsent, it is gone after a day."""
     exchange.require(*CHATTING, "service")
     caller, limit = exchange.caller, exchange.services.agent.config.settings.files.max_bytes
-    try:
-        data = await read_body(exchange.request, limit)
-    except BodyTooLargeError:
-        raise RefusedError(
-            "too_large", "too_large", f"The file is over {limit} bytes (files.maxBytes)."
-        ) from None
+    data = await read_or_refuse(exchange.request, limit, f"The file is over {limit} bytes (files.maxBytes).")
     upload = await read_upload(data)
     keep = partial(file_away, tenant=caller.tenant, owner=caller.user, filename=filename, upload=upload)
     return json_response(views.of_file(await exchange.transact(keep)), 201)
@@ -65,8 +52,5 @@ def _content(exchange: Exchange, file_id: str, connection: Connection, *, is_ima
     file = access.file_for(connection, exchange.caller, file_id)
     if is_image and not file.media_type.startswith("image/"):
         raise not_found("image")
-    disposition = (
-        f"{'inline' if is_image else 'attachment'}; filename*=UTF-8''{quote(file.filename, safe='')}"
-    )
-    headers = {**INERT, "Content-Disposition": disposition}
+    headers = download_headers(file.filename, is_inline=is_image)
     return Response(files.content_of(connection, file_id), headers=headers, media_type=file.media_type)

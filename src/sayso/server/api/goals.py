@@ -39,6 +39,8 @@ class GoalChanges(Body):
 
 @router.get("", **documented(Goal))
 async def get_goal(exchange: Asking, thread_id: str) -> Response:
+    """The thread's goal, and how far it has come."""
+
     def find(connection: Connection) -> GoalUpdated | None:
         return standing.goal_of(connection, access.thread_for(connection, exchange.caller, thread_id))
 
@@ -68,6 +70,7 @@ async def change_goal(exchange: Asking, thread_id: str) -> Response:
 
 @router.delete("", **documented(status=204))
 async def clear_goal(exchange: Asking, thread_id: str) -> Response:
+    """Take the thread's goal away."""
     await exchange.transact(lambda tx: goals.change(tx, exchange.caller, thread_id, "cleared", None, ()))
     return Response(status_code=204)
 

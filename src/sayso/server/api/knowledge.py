@@ -15,7 +15,7 @@ from sayso.ids import timestamp
 from sayso.server.api.exchange import Exchange, Page
 from sayso.server.api.openapi import documented, publish
 from sayso.server.api.parameters import Asking, Paged
-from sayso.server.body import BodyTooLargeError, read_body
+from sayso.server.body import read_or_refuse
 from sayso.server.responses import json_response
 from sayso.store import knowledge_documents, sources
 from sayso.store.knowledge_documents import Document, DocumentStatus, Shelf
@@ -146,12 +146,8 @@ async def upload_document(
     """The body is the file itself. It replaces one of the same name, and is read in the background."""
     knowledge, shelf = _to_edit(exchange, collection, needs_uploads=True)
     limit = knowledge.settings.max_file_bytes
-    try:
-        data = await read_body(exchange.request, limit)
-    except BodyTooLargeError:
-        raise RefusedError(
-            "too_large", "too_large", f"The file is over {limit} bytes (knowledge.maxFileBytes)."
-        ) from None
+    too_large = f"The file is over {limit} bytes (knowledge.maxFileBytes)."
+    data = await read_or_refuse(exchange.request, limit, too_large)
     return json_response(_shown(await knowledge.upload(shelf, filename, data, exchange.caller.user)), 202)
 
 

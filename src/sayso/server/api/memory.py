@@ -110,6 +110,7 @@ class ThreadMemoryChanges(Body):
 
 @router.get("/memory/profile", **documented(ProfileNote))
 async def get_profile_note(exchange: Asking) -> Response:
+    """The note about the caller that all their threads get."""
     _service(exchange)
     caller = exchange.caller
     return _profile(await exchange.read(lambda db: memory.profile_of(db, caller.tenant, caller.user)))
@@ -117,6 +118,7 @@ async def get_profile_note(exchange: Asking) -> Response:
 
 @router.put("/memory/profile", **documented(ProfileNote, body=ProfileChange))
 async def set_profile_note(exchange: Asking) -> Response:
+    """Replace the profile note."""
     _service(exchange)
     from sayso.engine.memory.profiles import edit
 
@@ -127,6 +129,7 @@ async def set_profile_note(exchange: Asking) -> Response:
 
 @router.post("/memory/profile/revert", **documented(ProfileNote, body=ProfileRevert))
 async def revert_profile_note(exchange: Asking) -> Response:
+    """Take the latest change of the profile note back."""
     _service(exchange)
     from sayso.engine.memory.profiles import revert
 
@@ -168,6 +171,7 @@ async def correct_note(exchange: Asking, note_id: str) -> Response:
 
 @router.delete("/memory/notes/{note_id}", **documented(status=204))
 async def delete_note(exchange: Asking, note_id: str) -> Response:
+    """Forget one note."""
     await exchange.read(lambda connection: _own_note(connection, exchange, note_id))
     service = _service(exchange)
     await exchange.transact(lambda tx: service.delete(tx, _own_note(tx.connection, exchange, note_id)))
@@ -176,6 +180,7 @@ async def delete_note(exchange: Asking, note_id: str) -> Response:
 
 @router.get("/threads/{thread_id}/memory", **documented(ThreadMemory))
 async def get_thread_memory(exchange: Asking, thread_id: str) -> Response:
+    """The thread's notes, and the state of its memory."""
     settings, agent = (await _service_for(exchange, thread_id)).settings, exchange.services.agent
     from sayso.engine.memory import notebook, transcript
     from sayso.engine.memory.asking import Scribe

@@ -41,8 +41,7 @@ def event_for(caller: Caller, event: ServerEvent) -> ServerEvent | None:
             return structs.replace(event, message=_FAILED, details=UNSET)
         case shown.ResourceUpdatedEvent(kind="question"):
             return event
-    # By its very type, since reasoning is a kind of content delta.
-    return event if type(event) in _AS_THEY_ARE else None
+    return event if isinstance(event, _AS_THEY_ARE) else None
 
 
 def run_for(caller: Caller, row: RunRow) -> views.Run:

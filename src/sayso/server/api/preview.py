@@ -5,9 +5,7 @@ from typing import Literal
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from sayso.engine.durable import access
 from sayso.engine.views import View
-from sayso.errors import RefusedError
 from sayso.ids import timestamp
 from sayso.server.api.exchange import Page
 from sayso.server.api.homing import go_to_processes
@@ -37,10 +35,8 @@ class WebPreview(View, frozen=True):
 @router.get("/threads/{thread_id}/previews", **documented(Page[WebPreview]))
 async def list_previews(exchange: Asking, thread_id: str) -> Response:
     """The latest 20, newest first. For the thread's owner and admins only."""
-    caller, previews = exchange.caller, exchange.services.agent.capabilities.preview
-    thread = await exchange.read(lambda connection: access.thread_for(connection, caller, thread_id))
-    if not (caller.has("admin") or (thread.owner == caller.user and caller.has("user"))):
-        raise RefusedError("forbidden", "not_owner", "An approver may read this thread, but not its files.")
+    thread = await exchange.thread_with_files(thread_id)
+    previews = exchange.services.agent.capabilities.preview
     exchange.require_capability("preview")
     assert previews is not None
     from sayso.engine.preview import openings

@@ -24,7 +24,7 @@ from sayso.tools.builtin.submit_plan import MAX_PLAN_CHARS, PlanResult
 
 router = APIRouter(tags=["questions"])
 publish(QuestionResult, PlanResult)
-_MAX_ANSWER_BYTES = 512 * 1024
+MAX_ANSWER_BYTES = 512 * 1024
 _Words = Annotated[str, Meta(max_length=20_000)] | None
 
 
@@ -40,6 +40,10 @@ class NewAnswer(Body):
     plan: Annotated[str, Meta(max_length=MAX_PLAN_CHARS)] | None = None
     feedback: _Words = None
     content: dict[str, Any] | None = None
+
+    def given(self) -> answering.Given:
+        words = (self.selected, self.text, self.decision, self.plan, self.feedback, self.content)
+        return answering.Given(self.question_id or self.tool_call_id, self.skip, *words)
 
 
 @router.get("/questions", **documented(Page[views.Question]))
@@ -72,6 +76,8 @@ async def list_questions(
 
 @router.get("/questions/{question_id}", **documented(views.Question))
 async def get_question(exchange: Asking, question_id: str) -> Response:
+    """A question, plan or form, with its answer."""
+
     def find(connection: Connection) -> Question:
         if (question := questions.find(connection, question_id)) is None:
             raise not_found("question")
@@ -86,8 +92,6 @@ async def answer_question(exchange: Asking, run_id: str) -> Response:
     """Answer what the run, or one of its children, has asked. The first answer wins."""
     caller, settings = exchange.caller, exchange.services.agent.config.settings
     await exchange.read(partial(access.run_for, caller=caller, run_id=run_id, to_change=True))
-    body = await exchange.body(NewAnswer, limit=_MAX_ANSWER_BYTES)
-    words = (body.selected, body.text, body.decision, body.plan, body.feedback, body.content)
-    given = answering.Given(body.question_id or body.tool_call_id, body.skip, *words)
+    given = (await exchange.body(NewAnswer, limit=MAX_ANSWER_BYTES)).given()
     question = await exchange.transact(lambda tx: answering.answer(tx, caller, run_id, given, settings))
     return json_response(views.of_question(question))

@@ -12,8 +12,7 @@ from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sayso import jsontext
-from sayso.errors import RefusedError
-from sayso.server.api.exchange import Services
+from sayso.server.api.exchange import Services, invalid_request
 from sayso.server.api.openapi import describe_api
 from sayso.server.auth.door import API_PREFIX
 
@@ -22,6 +21,8 @@ _ALWAYS = (
     *("search", "runs", "threads", "history", "files", "approvals", "approval_context", "calls", "grants"),
     *("questions", "activity", "tools", "servers", "overview", "about", "session"),
 )
+_FOR_FRONT_ENDS = ("chats.routes",)
+_FRONT_END_PATHS = (f"{API_PREFIX}/chat", f"{API_PREFIX}/agui")
 _BY_SETTING = {
     "goals": ("goals",),
     "workspace": ("workspace", "processes", "checkpoints", "reports"),
@@ -36,11 +37,13 @@ _BY_SETTING = {
     "triggers": ("triggers",),
     "slack": ("slack",),
 }
-_ALL = tuple(dict.fromkeys((*_ALWAYS, *(name for names in _BY_SETTING.values() for name in names))))
+_ALL = tuple(
+    dict.fromkeys((*_ALWAYS, *_FOR_FRONT_ENDS, *(name for names in _BY_SETTING.values() for name in names)))
+)
 
 
 class ApiRoutes(FastAPI):
-    """The routes of a capability that is off take long to import, so they wait until somebody asks."""
+    """The front ends' routes, and those of a capability that is off, are imported only when asked for."""
 
     def __init__(self, services: Services) -> None:
         super().__init__(redirect_slashes=False, openapi_url=None)
@@ -59,14 +62,15 @@ class ApiRoutes(FastAPI):
                 await routed(scope, receive, send)
             except RequestValidationError as error:
                 detail = "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors())
-                raise RefusedError("invalid", "invalid_request", detail) from None
+                raise invalid_request(detail) from None
 
         return explaining
 
     async def _look_further(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if len(self._included) == len(_ALL):
+        wanted = _FOR_FRONT_ENDS if scope["path"].startswith(_FRONT_END_PATHS) else _ALL
+        if self._included.issuperset(map(_module_name, wanted)):
             return await self._not_found(scope, receive, send)
-        self._include(await asyncio.to_thread(_modules, _ALL))
+        self._include(await asyncio.to_thread(_modules, wanted))
         return await self.router.app(scope, receive, send)
 
     def _include(self, modules: Iterable[ModuleType]) -> None:
@@ -77,7 +81,11 @@ class ApiRoutes(FastAPI):
 
 
 def _modules(names: Iterable[str]) -> list[ModuleType]:
-    return [import_module(f"sayso.server.api.{name}") for name in names]
+    return [import_module(_module_name(name)) for name in names]
+
+
+def _module_name(name: str) -> str:
+    return f"sayso.server.api.{name}"
 
 
 def describe_all() -> dict[str, Any]:

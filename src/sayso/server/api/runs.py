@@ -16,15 +16,7 @@ from sayso.server.api.exchange import Body, Exchange, Page
 from sayso.server.api.openapi import documented, publish
 from sayso.server.api.outside_view import run_for
 from sayso.server.api.parameters import After, Asking, Paged
-from sayso.server.api.starting import (
-    MAX_KEY_CHARS,
-    Guidance,
-    NewRun,
-    message_of,
-    models_for,
-    stream_of,
-    tree_of,
-)
+from sayso.server.api.starting import MAX_KEY_CHARS, Guidance, NewRun, message_of, models_for
 from sayso.server.responses import json_response
 from sayso.store.runs import RunRow, RunStatus, runs
 from sayso.tools.builtin.background import BackgroundStarted, BackgroundTasks
@@ -76,6 +68,7 @@ async def list_runs(
 
 @router.get("/{run_id}", **documented(views.Run))
 async def get_run(exchange: Asking, run_id: str) -> Response:
+    """A run's status, output, error and usage."""
     return json_response(run_for(exchange.caller, await _find(exchange, run_id)))
 
 
@@ -89,13 +82,8 @@ async def stream_run(exchange: Asking, run_id: str, after: After = None) -> Resp
 
     row, last_seq = await exchange.read(find)
     # An id from the future would make the stream skip the run's end, and stay open for ever.
-    return stream_of(
-        exchange,
-        exchange.caller,
-        row,
-        min(streams.resume_point(exchange, after), last_seq),
-        await tree_of(exchange, run_id),
-    )
+    after = min(streams.resume_point(exchange, after), last_seq)
+    return await streams.resume_run(exchange, exchange.caller, row, after)
 
 
 @router.post("/{run_id}/cancel", **documented(views.Run))

@@ -10,11 +10,11 @@ from starlette.responses import Response
 
 from sayso.config.schedule_settings import Target
 from sayso.engine.schedules.views import Schedule, ScheduleFire, ScheduleTimes
-from sayso.errors import RefusedError, RunError
 from sayso.schedule_states import ScheduleStatus
-from sayso.server.api.exchange import Body, Exchange, Page
+from sayso.server.api.exchange import Body, Exchange, Page, invalid_request
 from sayso.server.api.openapi import documented, publish
 from sayso.server.api.parameters import Asking, Paged
+from sayso.server.api.starting import check_context
 from sayso.server.responses import json_response
 from sayso.store.schedules import schedules
 from sayso.tools.builtin.schedules import Prompt, ScheduleName, SchedulesResult, Timing
@@ -70,11 +70,8 @@ async def create_schedule(exchange: Asking) -> Response:
     """It repeats by `cron`, or runs once `at` a time. Its runs act as the caller."""
     service, body = _service(exchange), await exchange.body(NewSchedule, _MAX_BODY_BYTES)
     if body.thread_id is not None and body.target == "new_thread":
-        raise RefusedError("invalid", "invalid_request", "threadId goes only with the target this_thread.")
-    try:
-        await exchange.services.agent.render_prompt(body.context)
-    except RunError as error:
-        raise RefusedError("invalid", error.code, str(error)) from None
+        raise invalid_request("threadId goes only with the target this_thread.")
+    await check_context(exchange, body.context)
     target = body.target or ("new_thread" if body.thread_id is None else "this_thread")
     written = structs.asdict(body) | {"target": target}
     return json_response(
@@ -91,6 +88,7 @@ async def preview_schedule(exchange: Asking) -> Response:
 
 @router.get("/{schedule_id}", **documented(Schedule))
 async def get_schedule(exchange: Asking, schedule_id: str) -> Response:
+    """One schedule."""
     return json_response(await _find(exchange, schedule_id))
 
 
@@ -138,10 +136,7 @@ async def run_schedule(exchange: Asking, schedule_id: str) -> Response:
 @router.get("/{schedule_id}/fires", **documented(Page[ScheduleFire]))
 async def list_fires(exchange: Asking, paging: Paged, schedule_id: str) -> Response:
     """Its history, with the fires that were skipped."""
-    service, cursor = _service(exchange), paging.cursor
-    if cursor and not (cursor.isascii() and cursor.isdecimal() and len(cursor) <= _MAX_CURSOR_DIGITS):
-        raise RefusedError("invalid", "invalid_request", "cursor must be the `next` of the page before.")
-    page = (paging.limit + 1, int(cursor) if cursor else None)
+    service, page = _service(exchange), (paging.limit + 1, paging.number(_MAX_CURSOR_DIGITS))
     fires = await exchange.read(
         lambda connection: service.history(connection, exchange.caller, schedule_id, *page)
     )

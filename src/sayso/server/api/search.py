@@ -10,8 +10,7 @@ from starlette.responses import Response
 from sayso.engine import views
 from sayso.engine.durable import access
 from sayso.engine.search.matches import MessageMatch
-from sayso.errors import RefusedError
-from sayso.server.api.exchange import Page, Paging
+from sayso.server.api.exchange import Page, invalid_request
 from sayso.server.api.openapi import documented
 from sayso.server.api.parameters import Asking, Paged
 from sayso.server.responses import json_response
@@ -39,7 +38,7 @@ async def search_threads(exchange: Asking, paging: Paged, q: Typed = "") -> Resp
     """The caller's threads by their titles and messages, best first."""
     exchange.require("user")
     caller, search = exchange.caller, exchange.services.agent.capabilities.search
-    query, start = _checked(q), _position(paging) or 0
+    query, start = _checked(q), paging.number() or 0
     if search is None:
         return json_response(SearchResults([], None, "keyword only", False))
     end = start + paging.limit
@@ -65,20 +64,12 @@ async def find_in_thread(exchange: Asking, thread_id: str, paging: Paged, q: Typ
     from sayso.engine.search.in_thread import find_in
 
     found = await find_in(
-        exchange.services.agent.store, thread, _checked(q), _position(paging), paging.limit + 1
+        exchange.services.agent.store, thread, _checked(q), paging.number(), paging.limit + 1
     )
     return paging.respond(found, lambda match: match, place_of=lambda match: str(match.seq))
 
 
 def _checked(typed: str) -> str:
     if len(query := typed.strip()) < 2:
-        raise RefusedError("invalid", "invalid_request", "q must have at least two characters.")
+        raise invalid_request("q must have at least two characters.")
     return query
-
-
-def _position(paging: Paging) -> int | None:
-    if not (cursor := paging.cursor):
-        return None
-    if not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 18):
-        raise RefusedError("invalid", "invalid_request", "cursor must be the `next` of the page before.")
-    return int(cursor)

@@ -31,7 +31,7 @@ class Server(View, frozen=True):
 
 @router.get("", **documented(Page[Server]))
 async def list_servers(exchange: Asking) -> Response:
-    """Errors can name hosts and commands, so only the tenant `default` is told them."""
+    """MCP servers and their state. Only the tenant `default` is told errors, which can name hosts."""
     exchange.require("user", "approver", "auditor")
     shows_errors = exchange.caller.tenant == SYSTEM_TENANT
     return json_response(Page([_view(one, shows_errors) for one in exchange.services.agent.servers], None))

@@ -40,6 +40,7 @@ async def sign_in_with_key(exchange: Asking) -> Response:
 
 @router.delete("/session", **documented(status=204))
 async def sign_out(exchange: Asking) -> Response:
+    """End the browser's session, and clear its cookie."""
     if cookie := cookies.read(exchange.request, "session"):
         await exchange.services.identities.close_session(cookie)
     return _with_cookie(exchange.request, Response(status_code=204), "session", "", 0)

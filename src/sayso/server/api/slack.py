@@ -6,8 +6,8 @@ from starlette.responses import Response
 
 from sayso.server.api.exchange import Services
 from sayso.server.api.openapi import documented
-from sayso.server.body import BodyTooLargeError, read_body
-from sayso.server.problems import problem, unauthenticated
+from sayso.server.body import read_or_refuse
+from sayso.server.problems import unauthenticated
 
 router = APIRouter(prefix="/slack", tags=["slack"])
 
@@ -23,10 +23,7 @@ async def hear_slack_action(request: Request) -> Response:
         request.headers.get(f"x-slack-{name}") for name in ("request-timestamp", "signature")
     )
     if (slack := services.agent.capabilities.slack) and timestamp and signature:
-        try:
-            body = await read_body(request, _MAX_BODY_BYTES)
-        except BodyTooLargeError:
-            return problem(413, "payload_too_large", f"The body is over {_MAX_BODY_BYTES} bytes.")
+        body = await read_or_refuse(request, _MAX_BODY_BYTES)
         if await slack.hear(services.agent, body, timestamp, signature):
             return Response()
         services.identities.refusals.record(request.scope)

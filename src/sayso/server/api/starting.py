@@ -1,6 +1,7 @@
 """Starting a run. It needs nothing of FastAPI, which would stand before every first token."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ from starlette.responses import Response
 
 from sayso import jsontext
 from sayso.config.shipped import DEFAULT_MODE
-from sayso.engine.durable import access, commands, family
+from sayso.engine.durable import access, commands
 from sayso.engine.inline_files import stored_part
 from sayso.engine.stateless import wire
 from sayso.engine.stateless.history import user_part
@@ -22,10 +23,11 @@ from sayso.gate.caller import CHATTING, Caller
 from sayso.messages import File, Text, Usage, UserMessage
 from sayso.server.api import streams
 from sayso.server.api.delegation import OnBehalfOf, principal_of
-from sayso.server.api.exchange import Body, Exchange
+from sayso.server.api.exchange import Body, Exchange, invalid_request
 from sayso.server.api.outside_view import run_for
+from sayso.server.mounting import prefix_of
 from sayso.server.responses import json_response
-from sayso.store.runs import RunRow, Setup
+from sayso.store.runs import Setup
 from sayso.tools.builtin.set_goal import Iterations, Objective
 
 MAX_FILES_PER_MESSAGE = 10
@@ -58,48 +60,37 @@ async def respond(request: Request) -> Response:
     key = request.headers.get("idempotency-key")
     if key is not None and not 0 < len(key) <= MAX_KEY_CHARS:
         message = f"Idempotency-Key must have 1 to {MAX_KEY_CHARS} characters."
-        raise RefusedError("invalid", "invalid_request", message)
+        raise invalid_request(message)
     return await start(Exchange(request), key)
 
 
 async def start(exchange: Exchange, idempotency_key: str | None) -> Response:
     exchange.require(*CHATTING, "service")
     after = streams.resume_point(exchange, None)
-    body, agent = await exchange.body(NewRun), exchange.services.agent
-    caller = _speaker_of(exchange, body)
-    models, message = models_for(exchange, body.model), await message_of(exchange, body)
-    try:
-        await agent.render_prompt(body.context)
-    except RunError as error:
-        raise RefusedError("invalid", error.code, str(error)) from None
-    digest = None
+    body = await exchange.body(NewRun)
+    caller = speaker_of(exchange, body)
+    request = await request_of(exchange, body)
     if idempotency_key:
         digest = await asyncio.to_thread(lambda: jsontext.fingerprint(jsontext.loads(jsontext.encode(body))))
-    request = commands.Start(
-        message,
-        body.thread_id,
-        models,
-        body.context,
-        idempotency_key,
-        digest,
-        setup=_setup_of(exchange, body),
-    )
+        request = replace(request, idempotency_key=idempotency_key, request_hash=digest)
     row = await exchange.services.supervisor.start(partial(commands.start, caller=caller, request=request))
     # The run's request to the model goes out first, and the answer here is made while the model thinks.
     await asyncio.sleep(0)
     if "text/event-stream" in exchange.request.headers.get("accept", ""):
-        return stream_of(
-            exchange,
-            caller,
-            row,
-            after if idempotency_key else 0,
-            await tree_of(exchange, row.id) if idempotency_key else [row.id],
-        )
+        if idempotency_key:
+            return await streams.resume_run(exchange, caller, row, after)
+        return streams.of_run(exchange, caller, row, 0, [row.id])
     # A repeat gets the very answer that the first request got.
     as_created = msgspec.structs.replace(row, status="queued", ending=None, usage=Usage(), finished_at=None)
     response = json_response(run_for(exchange.caller, as_created), 201)
-    response.headers["Location"] = f"{exchange.request.url.path}/{row.id}"
+    response.headers["Location"] = f"{prefix_of(exchange.request.scope)}{exchange.request.url.path}/{row.id}"
     return response
+
+
+async def request_of(exchange: Exchange, body: NewRun) -> commands.Start:
+    models, message = models_for(exchange, body.model), await message_of(exchange, body)
+    await check_context(exchange, body.context)
+    return commands.Start(message, body.thread_id, models, body.context, setup=_setup_of(exchange, body))
 
 
 def models_for(exchange: Exchange, chosen: str | None) -> list[str]:
@@ -110,6 +101,13 @@ def models_for(exchange: Exchange, chosen: str | None) -> list[str]:
     if chosen is not None and chosen not in agent.model_names:
         raise RefusedError("invalid", "unknown_model", f"The models are {', '.join(agent.model_names)}.")
     return agent.model_names if chosen is None else [chosen]
+
+
+async def check_context(exchange: Exchange, context: dict[str, Any]) -> None:
+    try:
+        await exchange.services.agent.render_prompt(context)
+    except RunError as error:
+        raise RefusedError("invalid", error.code, str(error)) from None
 
 
 def check_mode(exchange: Exchange, mode: str) -> None:
@@ -125,7 +123,7 @@ def iterations_for(exchange: Exchange, goal: NewGoal) -> int:
     return goal.max_iterations or settings.max_iterations
 
 
-def _speaker_of(exchange: Exchange, body: NewRun) -> Caller:
+def speaker_of(exchange: Exchange, body: NewRun) -> Caller:
     chooses = (body.context, body.model, body.mode, body.goal, body.web)
     if any(chooses) and not exchange.caller.has("user", "service"):
         message = "A customer cannot set context, model, mode, goal or web. A service can, with onBehalfOf."
@@ -153,27 +151,18 @@ def _setup_of(exchange: Exchange, body: NewRun) -> Setup | None:
     return None if setup == Setup() else setup
 
 
-async def tree_of(exchange: Exchange, run_id: str) -> list[str]:
-    return await exchange.read(partial(family.ids_of_tree, run_id=run_id))
-
-
-def stream_of(exchange: Exchange, watcher: Caller, row: RunRow, after: int, tree: list[str]) -> Response:
-    produce = streams.run_events(exchange.services.agent.feed, watcher, row, after, tree)
-    return streams.StreamResponse(exchange, [produce], partial(access.run_for, run_id=row.id))
-
-
 async def message_of(exchange: Exchange, body: Guidance) -> UserMessage:
     if not (body.input or body.file_ids):
-        raise RefusedError("invalid", "invalid_request", "input is empty. Give it text, or message parts.")
+        raise invalid_request("input is empty. Give it text, or message parts.")
     uploads = await exchange.read(partial(_uploads, exchange, body.file_ids)) if body.file_ids else []
     if isinstance(parts := body.input, str):
         return UserMessage((Text(parts), *uploads) if parts else tuple(uploads))
     try:
         given = await asyncio.to_thread(lambda: [*map(user_part, parts)])
     except RunError as error:
-        raise RefusedError("invalid", "invalid_request", str(error)) from None
+        raise invalid_request(str(error)) from None
     if len(uploads) + sum(isinstance(part, File) for part in given) > MAX_FILES_PER_MESSAGE:
-        raise RefusedError("invalid", "invalid_request", f"A message takes {MAX_FILES_PER_MESSAGE} files.")
+        raise invalid_request(f"A message takes {MAX_FILES_PER_MESSAGE} files.")
     agent = exchange.services.agent
     limit = agent.config.settings.files.max_bytes
     return UserMessage(

@@ -10,13 +10,14 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from sayso import events
+from sayso.engine.durable import access, family
 from sayso.engine.durable.channel import Item
 from sayso.engine.durable.feed import Feed
 from sayso.errors import RefusedError, SaysoError, StoreUnavailableError
 from sayso.gate.caller import Caller
 from sayso.server.api import event_payloads, outside_view
 from sayso.server.api.event_types import ServerEvent
-from sayso.server.api.exchange import Exchange
+from sayso.server.api.exchange import Exchange, invalid_request, is_number
 from sayso.server.responses import EventStream
 from sayso.store.events import StoredEvent
 from sayso.store.runs import RunRow
@@ -29,9 +30,18 @@ class StreamResponse(Response):
     """Ends when a producer does, the client leaves, the server stops, or the caller may no longer watch."""
 
     def __init__(
-        self, exchange: Exchange, producers: Sequence[Producer], check: Callable[[Connection, Caller], object]
+        self,
+        exchange: Exchange,
+        producers: Sequence[Producer],
+        check: Callable[[Connection, Caller], object],
+        headers: Sequence[tuple[bytes, bytes]] = (),
+        last_words: Callable[[EventStream], None] | None = None,
+        ends_by_itself: bool = False,
     ) -> None:
         super().__init__()
+        self._own_headers = headers
+        self._last_words = last_words
+        self._ends_by_itself = ends_by_itself
         self._exchange = exchange
         self._producers = producers
         self._check = check
@@ -39,11 +49,11 @@ class StreamResponse(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         stream = EventStream(send, self._heartbeat)
-        await stream.open([])
+        await stream.open(self._own_headers)
         endings = (
             *(produce(stream) for produce in self._producers),
             departure(receive),
-            self._exchange.services.stopping.wait(),
+            *(() if self._ends_by_itself else [self._exchange.services.stopping.wait()]),
             self._expulsion(),
         )
         tasks = [asyncio.ensure_future(ending) for ending in endings]
@@ -57,6 +67,8 @@ class StreamResponse(Response):
         with suppress(StoreUnavailableError):
             for task in done:
                 task.result()
+        if self._last_words:
+            self._last_words(stream)
         await stream.flush(last=True)
 
     def _check_as(self, caller: Caller, connection: Connection) -> None:
@@ -80,10 +92,8 @@ class StreamResponse(Response):
 
 def resume_point(exchange: Exchange, after: int | None) -> int:
     written = exchange.request.headers.get("last-event-id", "").strip()
-    if written and not (written.isascii() and written.isdecimal() and len(written) <= _MAX_SEQ_DIGITS):
-        raise RefusedError(
-            "invalid", "invalid_request", "Last-Event-ID must be the id of an event: a whole number."
-        )
+    if written and not is_number(written, _MAX_SEQ_DIGITS):
+        raise invalid_request("Last-Event-ID must be the id of an event: a whole number.")
     return int(written) if written else after or 0
 
 
@@ -98,7 +108,20 @@ def thread_events(feed: Feed, caller: Caller, thread_id: str, after: int) -> Pro
     return produce
 
 
-def run_events(feed: Feed, caller: Caller, row: RunRow, after: int, tree: Iterable[str]) -> Producer:
+async def resume_run(exchange: Exchange, watcher: Caller, row: RunRow, after: int) -> Response:
+    """For a run that may have children already."""
+    return of_run(
+        exchange, watcher, row, after, await exchange.read(partial(family.ids_of_tree, run_id=row.id))
+    )
+
+
+def of_run(exchange: Exchange, watcher: Caller, row: RunRow, after: int, tree: Iterable[str]) -> Response:
+    produce = _run_events(exchange.services.agent.feed, watcher, row, after, tree)
+    check = partial(access.run_for, run_id=row.id)
+    return StreamResponse(exchange, [produce], check, ends_by_itself=row.finished_at is not None)
+
+
+def _run_events(feed: Feed, caller: Caller, row: RunRow, after: int, tree: Iterable[str]) -> Producer:
     """With those of its children, at any depth. `tree` has the ids of all that exist so far."""
     after, shown = max(after, row.after_seq), set(tree)
 

@@ -11,10 +11,9 @@ from starlette.responses import Response
 from sayso.engine import views
 from sayso.engine.durable import access, commands, queue_commands, thread_commands
 from sayso.engine.homes.home import ElsewhereError
-from sayso.errors import RefusedError
 from sayso.gate.caller import CHATTING
 from sayso.server.api import streams
-from sayso.server.api.exchange import Body, Exchange, Page, Paging
+from sayso.server.api.exchange import Body, Exchange, Page, Paging, bad_cursor, is_number
 from sayso.server.api.homing import go_to_processes
 from sayso.server.api.openapi import documented
 from sayso.server.api.parameters import After, Asking, Paged
@@ -23,6 +22,7 @@ from sayso.server.responses import json_response
 from sayso.store.runs import Thread, threads
 
 router = APIRouter(prefix="/threads", tags=["threads"])
+_MAX_TIME_DIGITS = 17
 
 
 class ThreadChanges(Body):
@@ -63,6 +63,7 @@ async def list_threads(
 
 @router.get("/{thread_id}", **documented(views.Thread))
 async def get_thread(exchange: Asking, thread_id: str) -> Response:
+    """A thread's title, status and settings."""
     return json_response(views.of_thread(await _find(exchange, thread_id)))
 
 
@@ -163,8 +164,8 @@ async def _latest(exchange: Exchange, paging: Paging, *conditions: ColumnElement
     query = threads.all.where(threads.c.tenant == caller.tenant, threads.c.owner == caller.user, *conditions)
     if paging.cursor:
         time, _, thread_id = paging.cursor.partition("-")
-        if not (time.isascii() and time.isdecimal() and len(time) < 18):
-            raise RefusedError("invalid", "invalid_request", "cursor must be the `next` of the page before.")
+        if not is_number(time, _MAX_TIME_DIGITS):
+            raise bad_cursor()
         query = query.where(tuple_(*place) < (int(time), thread_id))
     query = query.order_by(*(column.desc() for column in place)).limit(paging.limit + 1)
     rows = await exchange.read(lambda connection: list(threads.fetch(connection, query)))

@@ -12,7 +12,7 @@ from sayso.engine.triggers.firing import fire, firing_of
 from sayso.engine.triggers.proofs import NEEDS, proof_in
 from sayso.server.api.exchange import Services
 from sayso.server.api.openapi import documented
-from sayso.server.body import BodyTooLargeError, read_body
+from sayso.server.body import read_or_refuse
 from sayso.server.problems import problem, unauthenticated
 from sayso.server.responses import json_response
 
@@ -29,10 +29,7 @@ async def fire_trigger(request: Request, name: str) -> Response:
     agent, headers = services.agent, dict(request.headers)
     if (trigger := next((one for one in agent.config.settings.triggers if one.name == name), None)) is None:
         return unauthenticated("The file has no trigger of this name, so no secret will do.")
-    try:
-        body = await read_body(request, _MAX_BODY_BYTES)
-    except BodyTooLargeError:
-        return problem(413, "payload_too_large", f"The body is over {_MAX_BODY_BYTES} bytes.")
+    body = await read_or_refuse(request, _MAX_BODY_BYTES)
     if (proof := proof_in(trigger, headers, body)) is None:
         services.identities.refusals.record(request.scope)
         return unauthenticated(f"This needs {NEEDS[trigger.verify]}.")

@@ -13,12 +13,11 @@ from sayso.engine.slots import BusyError, Slots
 from sayso.engine.views import View
 from sayso.errors import RefusedError
 from sayso.server.api.exchange import Body, Exchange
-from sayso.server.api.files import INERT
 from sayso.server.api.openapi import documented
 from sayso.server.api.parameters import Asking
-from sayso.server.body import BodyTooLargeError, read_body
+from sayso.server.body import read_or_refuse
 from sayso.server.problems import problem
-from sayso.server.responses import json_response
+from sayso.server.responses import INERT, json_response
 
 if TYPE_CHECKING:
     from sayso.engine.voice.service import Voice
@@ -46,7 +45,7 @@ class Utterance(Body):
 
 @router.get("", **documented(VoiceInfo))
 async def describe_voice(exchange: Asking) -> Response:
-    """Which halves the file has."""
+    """Whether dictation and reading aloud are switched on."""
     exchange.require_a_person()
     voice = exchange.services.agent.config.settings.voice
     return json_response(VoiceInfo(bool(voice and voice.stt), bool(voice and voice.tts)))
@@ -59,10 +58,7 @@ async def transcribe(exchange: Asking) -> Response:
     transcriber = _configured(_voice(exchange).transcriber, "voice.stt")
 
     async def answer() -> Response:
-        try:
-            clip = await read_body(exchange.request, _MAX_CLIP_BYTES)
-        except BodyTooLargeError:
-            raise RefusedError("too_large", "too_large", "The recording is over 25 MB.") from None
+        clip = await read_or_refuse(exchange.request, _MAX_CLIP_BYTES, "The recording is over 25 MB.")
         return json_response(Transcription(await _while_wanted(exchange, transcriber.transcribe(clip))))
 
     return await _within_limits(exchange, transcriber.slots, answer)

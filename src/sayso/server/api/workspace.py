@@ -5,21 +5,18 @@ import os
 import posixpath
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated, BinaryIO, Literal, TypeVar
-from urllib.parse import quote
 
 from fastapi import APIRouter, Query
 from msgspec import Struct
 from starlette.responses import Response, StreamingResponse
 
-from sayso.engine.durable import access
 from sayso.engine.workspace import browsing
 from sayso.errors import RefusedError
 from sayso.gate.ticket import site_of
 from sayso.server.api.exchange import Exchange
-from sayso.server.api.files import INERT
 from sayso.server.api.openapi import documented, publish
 from sayso.server.api.parameters import Asking
-from sayso.server.responses import json_response
+from sayso.server.responses import download_headers, json_response
 from sayso.tools.base import Site, ToolError
 from sayso.tools.builtin.workspace.confinement import Confined
 from sayso.tools.builtin.workspace.files.arranging import DeletionResult, NewFolderResult
@@ -36,7 +33,6 @@ publish(FileTextResult, FileInfoResult, FileChangeResult, FileTreeResult, Matche
 publish(DeletionResult, NewFolderResult)
 
 _CHUNK_BYTES = 256 * 1024
-_NOT_KEPT = {"Cache-Control": "no-store"}
 _Typed = Annotated[str, Query(max_length=500, description="What has been typed of a path.")]
 T = TypeVar("T")
 
@@ -52,7 +48,7 @@ class WorkspaceStatus(Struct, rename="camel"):
 
 @router.get("/threads/{thread_id}/workspace", **documented(WorkspaceStatus))
 async def get_workspace(exchange: Asking, thread_id: str) -> Response:
-    """Like all below it, for the thread's owner and admins only."""
+    """The thread's workspace. Like all below it, for the thread's owner and admins only."""
     site, folders = await _site_of(exchange, thread_id), _folders(exchange)
     settings, commands = folders.settings, exchange.services.agent.capabilities.commands
     fault = await commands.sandbox_fault() if commands else None
@@ -102,14 +98,13 @@ async def download_workspace_file(exchange: Asking, thread_id: str, path: str) -
                 left -= len(chunk)
                 yield chunk
 
-    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
-    headers = {**INERT, **_NOT_KEPT, "Content-Disposition": disposition}
+    headers = download_headers(name) | {"Cache-Control": "no-store"}
     return StreamingResponse(chunks(), headers=headers, media_type=pictured_type(start) or UNKNOWN)
 
 
 @router.get("/threads/{thread_id}/workspace/paths", **documented(browsing.WorkspaceEntries))
 async def complete_workspace_path(exchange: Asking, thread_id: str, q: _Typed = "") -> Response:
-    """The 20 paths that fit best."""
+    """The 20 paths in the workspace that best fit what has been typed."""
     return await _complete(exchange, await _site_of(exchange, thread_id), q)
 
 
@@ -137,10 +132,7 @@ def _folders(exchange: Exchange) -> Folders:
 
 
 async def _site_of(exchange: Exchange, thread_id: str) -> Site:
-    caller = exchange.caller
-    thread = await exchange.read(lambda connection: access.thread_for(connection, caller, thread_id))
-    if not (caller.has("admin") or (thread.owner == caller.user and caller.has("user"))):
-        raise RefusedError("forbidden", "not_owner", "An approver may read this thread, but not its files.")
+    thread = await exchange.thread_with_files(thread_id)
     return site_of(thread.ref, thread)
 
 

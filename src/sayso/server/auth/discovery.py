@@ -7,6 +7,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from sayso.config.settings import Settings
+from sayso.server.mounting import prefix_of
 from sayso.server.origins import is_loopback, origin_of
 from sayso.server.responses import json_response
 
@@ -42,7 +43,7 @@ class Discovery:
             return [self._base_of(request) + GATEWAY_PATH]
         host, port = request.scope.get("server") or ("", 0)
         names = ("localhost", f"[{host}]" if ":" in host else host) if is_loopback(host) else ()
-        return [f"http://{name}:{port}{GATEWAY_PATH}" for name in names]
+        return [f"http://{name}:{port}{prefix_of(request.scope)}{GATEWAY_PATH}" for name in names]
 
     async def _describe(self, request: Request) -> Response:
         return json_response(

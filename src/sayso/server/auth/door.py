@@ -32,13 +32,15 @@ _OPEN_WITHOUT_AUTH = ("/invoke", "/metrics")
 
 
 class Door:
-    def __init__(self, app: ASGIApp, identities: Identities, settings: Settings, store: Store) -> None:
+    def __init__(
+        self, app: ASGIApp, identities: Identities, settings: Settings, store: Store, *, is_open: bool
+    ) -> None:
         self._app = app
         self._identities = identities
         self._discovery = Discovery(settings)
         per_minute = settings.safety.limits.requests_per_minute
         self._rate = SharedRateLimit(per_minute, store) if per_minute else None
-        self._open_paths = _OPEN_WITHOUT_AUTH if settings.auth is None else ()
+        self._open_paths = _OPEN_WITHOUT_AUTH if is_open else ()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app

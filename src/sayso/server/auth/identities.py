@@ -18,6 +18,8 @@ from sayso.store.store import Store
 if TYPE_CHECKING:
     from sayso.server.auth.oidc import OidcVerifier
 
+VOUCHED_FOR = "sayso.vouched_for"
+"""The key of a scope under which code in this process names the caller. No request can set one."""
 _MAX_CREDENTIAL_CHARS = 16 * 1024
 
 
@@ -59,6 +61,8 @@ class Identities:
 
     async def identify_for_api(self, request: HTTPConnection) -> Caller | None:
         """By the Authorization header or, where there is no bearer in it, by the session's cookie."""
+        if isinstance(vouched := request.scope.get(VOUCHED_FOR), Caller):
+            return vouched
         authorization, cookie = request.headers.get("authorization"), cookies.read(request, "session")
         if bearer_in(authorization) or not cookie:
             return await self.identify(authorization)

@@ -5,9 +5,12 @@ import re
 _OPEN = {
     "GET": (
         *("me", "events", "event-types", "questions(/ID)?", "(files|images)/ID"),
-        *("runs(/ID(/events)?)?", "threads(/(?!search$)ID(/events|/history)?)?"),
+        *("runs(/ID(/events)?)?", "threads(/(?!search$)ID(/events|/history)?)?", "chat/.+/(stream|messages)"),
     ),
-    "POST": ("files", "runs(/ID/(cancel|steer|retry|promote|withdraw|answer))?", "threads/ID/stop"),
+    "POST": (
+        *("files", "runs(/ID/(cancel|steer|retry|promote|withdraw|answer))?", "threads/ID/stop"),
+        *("chat(/.+/stop)?", "agui"),
+    ),
     "PATCH": ("runs/ID", "threads/ID(/queue)?"),
     "DELETE": ("session", "threads/ID"),
 }

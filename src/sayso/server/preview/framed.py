@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
+from sayso.server.mounting import prefix_of
 from sayso.server.origins import PREVIEW_PREFIX
 from sayso.server.preview.restraints import check_purpose, refusal_of, restraints
 from sayso.tools.base import ToolError
@@ -29,7 +30,7 @@ def framed_route(previews: "Previews", public_url: str | None) -> Route:
         host = request.headers.get("host", "")
         # Behind a proxy, the path has a prefix that only the public address tells.
         is_public = public_url and host.lower() == urlsplit(public_url).netloc.lower()
-        roots = [public_url or "", "" if is_public else f"http://{host}"]
+        roots = [public_url or "", "" if is_public else f"http://{host}{prefix_of(request.scope)}"]
         own = [f"{root.rstrip('/')}{PREVIEW_PREFIX}{token}/" for root in roots if root]
         own = [source for source in own if _NAMEABLE.fullmatch(source)] or ["'self'"]
         headers = restraints(own, previews.settings.allow_origins, keeps_origin=False)

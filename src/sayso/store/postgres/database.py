@@ -1,7 +1,7 @@
-"""The writer's connection, which also listens.
+"""The writer's connection: taking turns on it, waiting on it while there is no work, and replacing it.
 
-PostgreSQL hands a connection its notifications in the order of the commits, its own among them. So with one
-connection for both, this process learns of its own commits and of everybody else's in one order.
+PostgreSQL hands a connection its notifications in the order of the commits, its own among them. So the
+`Listener` uses it too, and this process learns of its own commits and of everybody else's in one order.
 """
 
 import asyncio
@@ -15,15 +15,15 @@ from functools import partial
 from typing import Self, TypeVar
 
 import psycopg
-from psycopg.pq import PGnotify
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError
 
 from sayso.store import secrets
-from sayso.store.bus import Bus, Message
+from sayso.store.bus import Bus
 from sayso.store.database import Database, Job, cause_of
 from sayso.store.location import Location
-from sayso.store.postgres import connecting, envelopes, leases
+from sayso.store.postgres import connecting, leases
+from sayso.store.postgres.listener import Listener
 from sayso.store.postgres.roll import Roll
 from sayso.store.prepared import run_sql
 from sayso.store.process_locks import ProcessLocks
@@ -31,8 +31,6 @@ from sayso.telemetry.logs import log
 
 T = TypeVar("T")
 
-QUEUE_CHANNEL = "sayso_wakeups"
-"""PgQueuer's. What it says there reaches the bus under the same name."""
 _READERS = 4
 _RECONNECT_SECONDS = 0.25
 _SECONDS_BETWEEN_SENDS = 0.02
@@ -51,19 +49,15 @@ class PostgresDatabase(Database):
         self._engine = engine
         self._connection: Connection | None = None
         self._spare: Connection | None = first
-        self._channel = channel
         self._locks = locks
         self._lease = lease
         self._alarm, self._alarm_button = socket.socketpair()
         self._alarm_button.setblocking(False)
         self._is_asleep = False
         self._used_at = self._sent_at = 0.0
-        self._assembler = envelopes.Assembler()
-        self._heard: list[Callable[[], None] | None] = []
-        """Deliveries that are due. None stands where this process's own commit came."""
-        self._backend_pid = 0
         self._has_rejoined = False
         self.bus = Bus(self._wake_writer)
+        self._listener = Listener(channel, self.bus)
         super().__init__(Roll(self, engine, locks, lease), _READERS)
 
     @classmethod
@@ -120,8 +114,8 @@ class PostgresDatabase(Database):
             run_sql(connection, "SELECT")
         else:
             self._sleep(connection, send_at - now, ping_at - now)
-        self._take_notifications(connection)
-        self._deliver(self._heard)
+        self._listener.collect(connection)
+        self._listener.deliver_all()
 
     def _sleep(self, connection: Connection, until_sending: float, until_ping: float) -> None:
         wire, poll = connecting.driver_of(connection).pgconn, select.poll()
@@ -139,10 +133,9 @@ class PostgresDatabase(Database):
     def _connected(self) -> Connection:
         if self._connection is None:
             is_first, connection, self._spare = bool(self._spare), self._spare or self._engine.connect(), None
-            self._connection, self._assembler = connection, envelopes.Assembler()
-            connecting.driver_of(connection).pgconn.notify_handler = self._hear
-            [(self._backend_pid,)], _ = run_sql(connection, "SELECT pg_backend_pid()")
-            run_sql(connection, f'{_limits(self._lease)}; LISTEN "{self._channel}"; LISTEN {QUEUE_CHANNEL}')
+            self._connection = connection
+            run_sql(connection, _limits(self._lease))
+            self._listener.listen_on(connection)
             self._used_at = time.monotonic()
             if not is_first:
                 log.info("the database is back")
@@ -153,7 +146,7 @@ class PostgresDatabase(Database):
     def _drop(self, cause: BaseException) -> None:
         if self._connection is not None:
             log.warning("the connection to the database is lost", cause=cause_of(cause))
-            self._deliver(self._heard)
+            self._listener.deliver_all()
             self._connection.invalidate()
             self._connection = None
 
@@ -173,13 +166,14 @@ class PostgresDatabase(Database):
             self._send_unsent(connection)
         self._used_at = time.monotonic()
         self._has_rejoined |= leases.begin_under_lease(connection, self.presence.id, self._lease)
-        self._deliver(self._heard)
+        self._listener.deliver_all()
         return connection
 
     def _end(self) -> None:
         assert self._connection is not None
-        run_sql(self._connection, f"{self._notifying(self.bus.attached)}COMMIT")
-        self._take_notifications(self._connection)
+        news = self._listener.statements_for(self.presence.id, self.bus.attached)
+        run_sql(self._connection, f"{news}COMMIT")
+        self._listener.collect(self._connection)
         if self._has_rejoined:
             self._has_rejoined = False
             self._loop.call_soon_threadsafe(self.presence.note_rejoining)
@@ -203,44 +197,14 @@ class PostgresDatabase(Database):
         return _state_of(error).startswith(_FAULTS_OF_ONE)
 
     def _report(self, batch: list[Job]) -> None:
-        own_place = self._heard.index(None) if None in self._heard else len(self._heard)
-        later = self._heard[own_place:]
-        del self._heard[own_place:]
-        self._deliver(self._heard)
+        self._listener.deliver_until_own_commit()
         super()._report(batch)
-        self._deliver(later)
+        self._listener.deliver_all()
 
     def _send_unsent(self, connection: Connection) -> None:
         messages = [self.bus.unsent.popleft() for _ in range(len(self.bus.unsent))]
         self._used_at = self._sent_at = time.monotonic()
-        run_sql(connection, self._notifying(messages))
-
-    def _notifying(self, messages: list[Message]) -> str:
-        """The channel and the pieces hold no quotes."""
-        pieces = envelopes.pieces_of(self.presence.id, messages) if messages else []
-        return "".join(f"NOTIFY \"{self._channel}\", '{piece}'; " for piece in pieces)
-
-    def _take_notifications(self, connection: Connection) -> None:
-        wire = connecting.driver_of(connection).pgconn
-        while notification := wire.notifies():
-            self._hear(notification)
-
-    def _hear(self, notification: PGnotify) -> None:
-        if notification.relname == QUEUE_CHANNEL.encode():
-            self._heard.append(partial(self.bus.deliver, "", [(QUEUE_CHANNEL, notification.extra)]))
-            return
-        try:
-            if whole := self._assembler.add(notification.extra):
-                # By the connection, since a commit on one that broke can still land, and is news then.
-                is_own = notification.be_pid == self._backend_pid
-                self._heard.append(None if is_own else partial(self.bus.deliver, *whole))
-        except ValueError:
-            self._heard.append(self.bus.report_gap)
-
-    def _deliver(self, due: list[Callable[[], None] | None]) -> None:
-        for delivery in filter(None, due):
-            self._loop.call_soon_threadsafe(delivery)
-        due.clear()
+        run_sql(connection, self._listener.statements_for(self.presence.id, messages))
 
     def _disconnect(self) -> None:
         for connection in filter(None, (self._connection, self._spare)):

@@ -19,7 +19,7 @@ from pgqueuer.types import Channel
 
 from sayso.store.location import Location
 from sayso.store.postgres.connecting import parameters_of
-from sayso.store.postgres.database import QUEUE_CHANNEL
+from sayso.store.postgres.listener import QUEUE_CHANNEL
 from sayso.store.store import Store
 
 _ENTRYPOINT = "advance"

@@ -46,8 +46,7 @@ def carry_out(move: Move, progress: Progress) -> Moved:
             source, retires = _open_source(move, stack)
             target = stack.enter_context(connected_to(move.target))
             _begin_on_empty(target, move.target)
-            rows = copy_all(source, target, progress)
-            _settle_in(target, list(rows))
+            rows = copy_into(source, target, progress)
             moved = Moved(
                 rows, _check_log(move, source, target), bool(marks.find(target, marks.BACKUP)), retires
             )
@@ -87,14 +86,17 @@ def _begin_on_empty(target: Connection, place: Location) -> None:
     target.execute(secrets.delete())
 
 
-def _settle_in(target: Connection, tables: list[str]) -> None:
+def copy_into(source: Connection, target: Connection, progress: Progress = lambda *_: None) -> dict[str, int]:
+    """`copy_all`, and what PostgreSQL needs to go on from there: its counters and its statistics."""
+    rows = copy_all(source, target, progress)
     marks.take(target, marks.MOVED)
-    for table in tables:
+    for table in rows:
         counted = metadata.tables[table].autoincrement_column
         if counted is not None:
             sequence = f"pg_get_serial_sequence('{table}', '{counted.name}')"
             run_sql(target, f"SELECT setval({sequence}, max({counted.name})) FROM {table}")
-    run_sql(target, f"ANALYZE {', '.join([*tables, 'search_words', 'knowledge_words'])}")
+    run_sql(target, f"ANALYZE {', '.join([*rows, 'search_words', 'knowledge_words'])}")
+    return rows
 
 
 def _check_log(move: Move, source: Connection, target: Connection) -> list[Verdict]:

@@ -1,4 +1,4 @@
-"""What the server keeps for itself: credentials, spending and letters to send."""
+"""What the server keeps for itself: credentials, sessions, secrets, spending and letters to send."""
 
 from sqlalchemy import BigInteger, Column, Float, Index, Integer, Table, Text
 

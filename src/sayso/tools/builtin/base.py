@@ -19,6 +19,10 @@ class Arguments(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fiel
     """A `ValueError` from `__post_init__` reaches the model as `invalid_arguments`."""
 
 
+class Nothing(Arguments, frozen=True):
+    pass
+
+
 class Result(msgspec.Struct, frozen=True, rename="camel", tag_field="kind"):
     """Clients get it as a `tool_result`'s `data`, and pick its view by `kind`."""
 

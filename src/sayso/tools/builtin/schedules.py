@@ -8,7 +8,7 @@ from sayso.config.schedule_settings import MAX_NAME_CHARS, MAX_PROMPT_CHARS, MAX
 from sayso.previews import SchedulePreview
 from sayso.schedule_states import Outcome, PauseReason, ScheduleStatus
 from sayso.tools.base import CallContext, Site, Tool, Traits
-from sayso.tools.builtin.base import Arguments, BuiltIn, Output, Result
+from sayso.tools.builtin.base import Arguments, BuiltIn, Nothing, Output, Result
 
 Prompt = Annotated[str, Meta(max_length=MAX_PROMPT_CHARS, pattern=r"\S")]
 ScheduleName = Annotated[str, Meta(max_length=MAX_NAME_CHARS)]
@@ -33,10 +33,6 @@ class Wish(Arguments, frozen=True):
 
 class _Which(Arguments, frozen=True):
     schedule_id: Annotated[str, Meta(max_length=100, pattern=r"^[A-Za-z0-9_-]+$")]
-
-
-class _Nothing(Arguments, frozen=True):
-    pass
 
 
 class ListedSchedule(Struct, frozen=True, rename="camel"):
@@ -117,15 +113,15 @@ class StopSchedule(_Planning, BuiltIn[_Which]):
         return Output(await self._planner.stop(context.site, arguments.schedule_id))
 
 
-class ListSchedules(_Planning, BuiltIn[_Nothing]):
+class ListSchedules(_Planning, BuiltIn[Nothing]):
     name = "list_schedules"
     description = (
         "The user's schedules with status, next fires and last outcome, and the user's current time."
     )
-    takes = _Nothing
+    takes = Nothing
     traits = Traits(changes_nothing=True, needs_thread=True)
 
-    async def run(self, arguments: _Nothing, context: CallContext) -> Output:
+    async def run(self, arguments: Nothing, context: CallContext) -> Output:
         return Output(await self._planner.all(context.site))
 
 

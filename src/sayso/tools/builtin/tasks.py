@@ -8,7 +8,7 @@ from msgspec import Meta, structs
 
 from sayso.events import Task
 from sayso.tools.base import CallContext, Site, Tool, ToolError, Traits
-from sayso.tools.builtin.base import A, Arguments, BuiltIn, Output, Result
+from sayso.tools.builtin.base import A, Arguments, BuiltIn, Nothing, Output, Result
 
 Tasks = tuple[Task, ...]
 _Id = Annotated[str, Meta(min_length=1, max_length=64)]
@@ -127,10 +127,10 @@ class TaskComplete(_TaskTool[_Named]):
         return _updated(tasks, _Changes(arguments.id, status="completed"))
 
 
-class TaskCheck(_TaskTool[Arguments]):
+class TaskCheck(_TaskTool[Nothing]):
     name = "task_check"
     description = "Count your tasks, and list those that are still open."
-    takes = Arguments
+    takes = Nothing
 
 
 def _updated(tasks: Tasks, changes: _Changes) -> Tasks:

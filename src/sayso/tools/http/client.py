@@ -7,19 +7,11 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from sayso import __version__
-from sayso.outbound import proxy_for
+from sayso.outbound import USER_AGENT, proxy_for
 from sayso.tools.base import NoReplyError, NotSentError
+from sayso.tools.connections import CONNECT_SECONDS, KEEP_ALIVE_SECONDS, MAX_HEADER_BYTES, NEVER_CONNECTED
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
-_CONNECT_SECONDS = 10
-_KEEP_ALIVE_SECONDS = 4
-_MAX_HEADER_BYTES = 100 * 1024
-_NEVER_CONNECTED = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-    aiohttp.ClientHttpProxyError,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +28,7 @@ class Client:
 
     def __init__(self, trust: ssl.SSLContext) -> None:
         self._reading = _session(
-            aiohttp.TCPConnector(limit=0, ssl=trust, keepalive_timeout=_KEEP_ALIVE_SECONDS)
+            aiohttp.TCPConnector(limit=0, ssl=trust, keepalive_timeout=KEEP_ALIVE_SECONDS)
         )
         # A kept connection may be closed just as it is used, which would leave a write's outcome unknown.
         self._writing = _session(aiohttp.TCPConnector(limit=0, ssl=trust, force_close=True), _never_again)
@@ -67,7 +59,7 @@ class Client:
                 return Reply(
                     response.status, response.content_type, response.charset, bytes(received), is_whole
                 )
-        except _NEVER_CONNECTED as error:
+        except NEVER_CONNECTED as error:
             raise NotSentError(f"{url.host} cannot be reached ({type(error).__name__})") from None
         except (aiohttp.ClientError, OSError) as error:
             raise _cut_off(error) from None
@@ -86,12 +78,12 @@ def _session(
 ) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=connector,
-        headers={"User-Agent": f"sayso/{__version__}", "Accept": "application/json, */*;q=0.5"},
-        timeout=aiohttp.ClientTimeout(total=None, connect=_CONNECT_SECONDS),
+        headers={"User-Agent": USER_AGENT, "Accept": "application/json, */*;q=0.5"},
+        timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
         cookie_jar=aiohttp.DummyCookieJar(),
         middlewares=middlewares,
-        max_line_size=_MAX_HEADER_BYTES,
-        max_field_size=_MAX_HEADER_BYTES,
+        max_line_size=MAX_HEADER_BYTES,
+        max_field_size=MAX_HEADER_BYTES,
     )
 
 
@@ -101,7 +93,7 @@ async def _never_again(
     """aiohttp sends a PUT or a DELETE a second time when it sees one of these errors."""
     try:
         return await send(request)
-    except _NEVER_CONNECTED:
+    except NEVER_CONNECTED:
         raise
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         raise _cut_off(error) from None

@@ -1,13 +1,13 @@
 """An API's reply, as a tool's result."""
 
 from http import HTTPStatus
-from typing import Any
 
 import msgspec
 
 from sayso import jsontext
 from sayso.messages import ToolResult
-from sayso.telemetry.redaction import redact
+from sayso.telemetry.redaction import redacted_start
+from sayso.tools import as_mcp
 from sayso.tools.base import NoReplyError
 from sayso.tools.http.client import MAX_BODY_BYTES, Reply
 
@@ -32,13 +32,10 @@ def result_of(reply: Reply, *, only_reads: bool, has_schema: bool) -> ToolResult
         note = f"{reply.media_type} of {len(reply.body)} bytes"
     content = f"{status} [{note}, left out]" if text is None else text.strip() or status
     structured = _as_json(text) if text and text.strip() else None
-    as_mcp: dict[str, Any] = {"content": [{"type": "text", "text": content}], "isError": False}
-    if structured and structured.startswith(b"{"):
-        as_mcp["structuredContent"] = msgspec.Raw(structured)
     if has_schema and structured is None and reply.body.strip():
         # A page of HTML in place of the promised JSON breaks the schema, and must not pass as no result.
         structured = jsontext.encode(content)
-    return ToolResult("succeeded", content, written=jsontext.dumps(as_mcp), structured=structured)
+    return as_mcp.success(content, structured)
 
 
 def _text_of(reply: Reply) -> str | None:
@@ -56,8 +53,8 @@ def _text_of(reply: Reply) -> str | None:
 
 
 def _bounded(text: str) -> str:
-    # Redacted first, or the cut could leave half a secret that nothing recognises.
-    safe = redact(text[: 10 * _MAX_ERROR_CHARS]).strip()
+    # More than is kept, as a page may begin with much white space.
+    safe = redacted_start(text, 10 * _MAX_ERROR_CHARS).strip()
     return safe if len(safe) <= _MAX_ERROR_CHARS else f"{safe[:_MAX_ERROR_CHARS]}… [cut]"
 
 

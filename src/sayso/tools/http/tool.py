@@ -9,6 +9,7 @@ from sayso import jsontext
 from sayso.config.http_settings import HttpToolSettings, OpenApiSettings
 from sayso.messages import ToolResult
 from sayso.telemetry import traces
+from sayso.tools import as_mcp
 from sayso.tools.base import CallContext, Principal, ToolSpec
 from sayso.tools.binding import bound
 from sayso.tools.headers import HeaderTemplates
@@ -34,18 +35,20 @@ class HttpTool:
         self._headers = HeaderTemplates(settings.headers)
         self._client = client
         self._proxy = proxy_to(operation.url)
+        name, gives = prefix + operation.name, operation.output_schema
         spec = ToolSpec(
-            name=prefix + operation.name,
+            name=name,
             description=operation.description,
             input_schema=InputSchema(operation.name, operation.input_schema),
             server=SERVER,
             original_name=operation.name,
             read_only=operation.only_reads,
-            output_schema=None
-            if operation.output_schema is None
-            else jsontext.dumps(operation.output_schema),
+            output_schema=None if gives is None else jsontext.dumps(gives),
             output_validation=settings.output_validation,
-            written=_as_mcp(prefix + operation.name, operation),
+            # Without the output schema: a client would then refuse every reply that has no body.
+            written=as_mcp.definition(
+                name, operation.description, operation.input_schema, None, read_only=operation.only_reads
+            ),
             address=f"{operation.method} {operation.url}",
             asks=not operation.only_reads,
             screen=self._request,
@@ -74,10 +77,3 @@ class HttpTool:
         taken = {name.lower() for name in own}
         others = {name: value for name, value in request.headers.items() if name.lower() not in taken}
         return replace(request, headers=others | own)
-
-
-def _as_mcp(name: str, operation: Operation) -> str:
-    """Without the output schema: a client would then refuse every reply that has no body."""
-    hints = {"readOnlyHint": operation.only_reads}
-    described = {"name": name, "description": operation.description, "inputSchema": operation.input_schema}
-    return jsontext.dumps({**described, "annotations": hints})

@@ -5,7 +5,7 @@ from typing import Any
 from sayso import jsontext
 from sayso.asks import FormAsk
 from sayso.json_schema import InvalidSchemaError, Schema
-from sayso.telemetry.redaction import redact, redact_value
+from sayso.telemetry.redaction import redact, redact_value, redacted_start
 from sayso.tools.base import ToolSpec
 
 MAX_FORM_BYTES = 64 * 1024
@@ -87,7 +87,7 @@ def _flat_schema(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _flat_field(name: str, field: Any) -> dict[str, Any]:
-    called = f"field {redact(name)[:100]!r}"
+    called = f"field {redacted_start(name, 100)!r}"
     kind = field.get("type") if isinstance(field, dict) else None
     if not (isinstance(kind, str) and kind in _KEYWORDS) or (_NOT_FLAT & field.keys()) - {*_KEYWORDS[kind]}:
         raise UnfitFormError(f"{called} is not a string, a number, a boolean or a choice among strings")

@@ -10,8 +10,9 @@ import aiohttp
 from sayso.telemetry import traces
 from sayso.telemetry.logs import log
 from sayso.tools.base import CallContext
+from sayso.tools.connections import NEVER_CONNECTED
 from sayso.tools.mcp import jsonrpc, routing
-from sayso.tools.mcp.http_body import BROKEN, Place, drain, is_stream, messages_in, whole_body
+from sayso.tools.mcp.http_body import BROKEN, Place, cut_off_by, drain, is_stream, messages_in, whole_body
 from sayso.tools.mcp.http_link import Endpoint
 from sayso.tools.mcp.jsonrpc import CutOffError, Failure, Message, NoTokenError, Request, StatusError
 
@@ -23,11 +24,6 @@ _TELLS_AT_ONCE = 32
 _CLOSE_SECONDS = 1
 _GOODBYE_SECONDS = 5
 _MAX_FRUITLESS_GETS = 2
-_NEVER_CONNECTED = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-    aiohttp.ClientHttpProxyError,
-)
 
 
 class HttpTransport:
@@ -64,7 +60,9 @@ class HttpTransport:
                 return await self._follow(response, headers, request.context)
             if not request.tool and response.status == 200 and response.content_type != "application/json":
                 response.close()
-                raise jsonrpc.ProtocolError(f"Unexpected content type: {response.content_type}")
+                raise jsonrpc.ProtocolError(
+                    f"it answered with {response.content_type}, not with JSON. Check url"
+                )
             return await self._read_whole(response)
         except asyncio.CancelledError:
             # Without a session, the closed connection has said it.
@@ -86,10 +84,10 @@ class HttpTransport:
     async def _post(self, request: Request, headers: dict[str, str]) -> aiohttp.ClientResponse:
         try:
             response = await self._link.send("POST", request.encode(), headers)
-        except _NEVER_CONNECTED as error:
+        except NEVER_CONNECTED as error:
             raise jsonrpc.UnreachableError(_why_unreachable(error)) from None
         except BROKEN as error:
-            raise CutOffError(f"HTTP request failed: {type(error).__name__}") from None
+            raise cut_off_by(error) from None
         if response.status < 300:
             self._was_admitted.set()
             if request.method == "initialize" and (session_id := response.headers.get(_SESSION_ID)):
@@ -109,9 +107,7 @@ class HttpTransport:
             if status == 200:
                 raise
         is_unknown = status == 404 and not had_session
-        failure = failure or Failure(
-            "Server returned an error response", jsonrpc.METHOD_NOT_FOUND if is_unknown else None
-        )
+        failure = failure or Failure("it gave no reason", jsonrpc.METHOD_NOT_FOUND if is_unknown else None)
         raise StatusError(failure.message, failure.code, status, had_session)
 
     async def _follow(
@@ -131,7 +127,7 @@ class HttpTransport:
                 else:
                     stream.close()
         if reply is None:
-            raise CutOffError("SSE stream ended without a response")
+            raise CutOffError("its stream closed before the reply")
         return reply
 
     async def _reply_in(
@@ -206,7 +202,7 @@ class HttpTransport:
         try:
             async with asyncio.timeout(_GOODBYE_SECONDS), await self._link.send("DELETE", None, {}) as answer:
                 cause = None if answer.status in (200, 202, 204, 404, 405) else f"HTTP {answer.status}"
-        except _NEVER_CONNECTED:
+        except NEVER_CONNECTED:
             return
         except (*BROKEN, NoTokenError) as error:
             cause = type(error).__name__

@@ -25,6 +25,11 @@ class Place:
         return {"last-event-id": self.event_id} if self.event_id else {}
 
 
+def cut_off_by(error: Exception) -> CutOffError:
+    """Not in the error's own words, which may quote an address with a secret in it."""
+    return CutOffError(f"the connection broke with {type(error).__name__}")
+
+
 def is_stream(response: aiohttp.ClientResponse) -> bool:
     return response.status == 200 and response.content_type == "text/event-stream"
 
@@ -53,7 +58,7 @@ async def whole_body(response: aiohttp.ClientResponse) -> bytes:
                 if len(body) > MAX_MESSAGE_BYTES:
                     raise CutOffError(f"the reply is larger than {MAX_MESSAGE_BYTES} bytes")
     except BROKEN as error:
-        raise CutOffError(f"HTTP request failed: {type(error).__name__}") from None
+        raise cut_off_by(error) from None
     return bytes(body)
 
 

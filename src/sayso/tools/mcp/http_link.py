@@ -17,18 +17,13 @@ from urllib.request import Request
 import aiohttp
 from yarl import URL
 
-from sayso import __version__
 from sayso.config.mcp_settings import ClientCredentials, HttpServer
-from sayso.outbound import proxy_for
+from sayso.outbound import USER_AGENT, proxy_for
+from sayso.tools.connections import CONNECT_SECONDS, KEEP_ALIVE_SECONDS, MAX_HEADER_BYTES
 
 if TYPE_CHECKING:
     from sayso.tools.mcp.oauth import SignIn
 
-_CONNECT_SECONDS = 10
-# Node and uvicorn close a quiet connection after 5 s. A call that is sent just then has no known outcome.
-_KEEP_ALIVE_SECONDS = 4
-# aiohttp's own limit is less than some cookies and policies need.
-_MAX_HEADER_BYTES = 100 * 1024
 _LEFT_AS_WRITTEN = "!$%&'()*+,/:;=?@[\\]^|"
 _OF_THE_PROTOCOL = {
     "accept": "application/json, text/event-stream",
@@ -50,7 +45,7 @@ class Endpoint:
             async with self._signing_in:
                 self._sign_in = self._sign_in or await asyncio.to_thread(_sign_in, self.server.url, oauth)
         url = URL(self.server.url)
-        headers = {"user-agent": f"sayso/{__version__}"}
+        headers = {"user-agent": USER_AGENT}
         headers |= {name.lower(): value for name, value in own_headers.items()} | _OF_THE_PROTOCOL
         if oauth:
             headers.pop("authorization", None)
@@ -79,14 +74,14 @@ class Link:
         self._url, self._sign_in = url, sign_in
         self._cookies = CookieJar()
         self._client = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS, ssl=trust),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE_SECONDS, ssl=trust),
             # The gate limits how long a call takes, and a quiet stream of notifications is no fault.
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
             # Its own jar would add quotes to a value, or take them away.
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=proxy,
-            max_line_size=_MAX_HEADER_BYTES,
-            max_field_size=_MAX_HEADER_BYTES,
+            max_line_size=MAX_HEADER_BYTES,
+            max_field_size=MAX_HEADER_BYTES,
         )
 
     async def send(self, method: str, body: bytes | None, headers: dict[str, str]) -> aiohttp.ClientResponse:

@@ -100,7 +100,7 @@ class Request:
     def withdraw(self, transport: "Transport") -> None:
         """The protocol lets a client cancel anything but the handshake."""
         if self.method not in ("initialize", "server/discover"):
-            params = {"requestId": self.id, "reason": "caller cancelled"}
+            params = {"requestId": self.id, "reason": "nobody waits for it any more"}
             transport.tell(encode(method="notifications/cancelled", params=params))
 
 

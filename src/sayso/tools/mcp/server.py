@@ -69,11 +69,6 @@ class McpServer:
             raise CannotConnectError(str(outcome))
         return outcome
 
-    async def _connect_for(self, principal: Principal) -> Connection:
-        if self._headers.templates:
-            return await self._caller_sessions.connect(self._headers.render(principal))
-        return await self.connect()
-
     @property
     def is_connected(self) -> bool:
         return self._current is not None and not self._current.retired.is_set()
@@ -97,6 +92,11 @@ class McpServer:
                 task.cancel()
         self._caller_sessions.retire_all("Sayso is stopping")
         await asyncio.gather(*(connection.close() for connection in self._unclosed))
+
+    async def _connect_for(self, principal: Principal) -> Connection:
+        if self._headers.templates:
+            return await self._caller_sessions.connect(self._headers.render(principal))
+        return await self.connect()
 
     async def _open(self) -> Connection | CannotConnectError:
         connection = self._new_connection({}, self._take_tools)

@@ -24,7 +24,11 @@ _LISTEN_ID = "listen-1"
 
 
 class NoCommonVersionError(RequestError):
-    pass
+    def __init__(self, offered: list[str]) -> None:
+        super().__init__(
+            f"it offers the protocol version {', '.join(offered) or 'none'}. Sayso speaks "
+            f"{', '.join(_HANDSHAKE_VERSIONS)} and, without a handshake, {jsonrpc.STATELESS_VERSION}"
+        )
 
 
 class _Initialized(msgspec.Struct, rename="camel"):
@@ -79,7 +83,7 @@ class Session:
             return
         version = jsonrpc.decode(result, _Initialized).protocol_version
         if version not in _HANDSHAKE_VERSIONS:
-            raise NoCommonVersionError(f"Unsupported protocol version from the server: {version}")
+            raise NoCommonVersionError([version])
         await self.transport.confirm(version)
 
     async def request(
@@ -135,10 +139,7 @@ class Session:
         except (RequestError, TimeoutError):
             raise refusal from None
         if jsonrpc.STATELESS_VERSION not in about.supported_versions:
-            raise NoCommonVersionError(
-                "No mutually supported modern protocol version "
-                f"(server: {about.supported_versions}, client: {[jsonrpc.STATELESS_VERSION]})"
-            )
+            raise NoCommonVersionError(about.supported_versions)
         tools = about.capabilities.get("tools")
         self.announces_on_request = isinstance(tools, dict) and bool(tools.get("listChanged"))
 
@@ -164,7 +165,7 @@ class Session:
         elif self._switchboard:
             self._switchboard.take(request_id, request.params, carrier.call_id if carrier else None, reply)
         else:
-            reply({"error": {"code": jsonrpc.INVALID_REQUEST, "message": "Elicitation not supported"}})
+            reply({"error": {"code": jsonrpc.INVALID_REQUEST, "message": "Forms are not supported here"}})
 
     def _take_notice(self, notice: Message, carrier: CallContext | None) -> None:
         match notice.method:

@@ -19,7 +19,7 @@ from sayso.tools.mcp.jsonrpc import INVALID_PARAMS, Id, key_of
 # A server need not stop, or ever reply, when a call is cancelled.
 _LINGER_SECONDS = 600
 _SORTING_OUT_SECONDS = 2
-_MAX_OPEN_REQUESTS = 1000
+_MAX_OPEN_FORMS = 1000
 
 _User = tuple[str, str]
 _Reply = Callable[[dict[str, Any]], None]
@@ -67,8 +67,8 @@ class Switchboard:
 
     def take(self, request_id: Id, written: bytes, call_id: str | None, reply: _Reply) -> None:
         """`call_id` names the call whose stream carried it. `reply` gets the `result` or `error` member."""
-        if len(self._open_requests) >= _MAX_OPEN_REQUESTS:
-            reply(self._refusal(UnfitFormError(f"{_MAX_OPEN_REQUESTS} forms of this server are open")))
+        if len(self._open_requests) >= _MAX_OPEN_FORMS:
+            reply(self._refusal(UnfitFormError(f"{_MAX_OPEN_FORMS} forms of this server are open")))
             return
         task = asyncio.create_task(self._answer(written, call_id, reply), context=Context())
         self._open_requests[task] = key_of(request_id)

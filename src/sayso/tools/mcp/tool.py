@@ -92,16 +92,14 @@ def _read_spec(written: str, server: McpServerSettings) -> ToolSpec:
     public: dict[str, Any] = {"name": server.prefix + name}
     if schema.get("type") != "object":
         public["inputSchema"] = {**schema, "type": "object"}
-    description, hints = tool.get("description"), tool.get("annotations")
+    description, hints, gives = map(tool.get, ("description", "annotations", "outputSchema"))
     return ToolSpec(
         name=server.prefix + name,
         description=description if isinstance(description, str) else "",
         input_schema=InputSchema(name, schema),
         server=server.name,
         original_name=name,
-        output_schema=jsontext.dumps(tool["outputSchema"])
-        if isinstance(tool.get("outputSchema"), dict)
-        else None,
+        output_schema=jsontext.dumps(gives) if isinstance(gives, dict) else None,
         output_validation=server.output_validation,
         written=jsontext.dumps(rawjson.members(written.encode()) | public),
         read_only=isinstance(hints, dict) and hints.get("readOnlyHint") is True,

@@ -16,8 +16,8 @@ from sayso.previews import BrowserAction, BrowserPreview
 from sayso.telemetry.redaction import redact_value
 from sayso.tools.addresses import AddressGuard
 from sayso.tools.base import CallContext, NoReplyError, Site, ToolError, Traits
-from sayso.tools.builtin.base import A, Arguments, BuiltIn, Output
-from sayso.tools.builtin.browser.outline import well_formed
+from sayso.tools.builtin.base import A, BuiltIn, Output
+from sayso.tools.builtin.browser.outline import cut, well_formed
 from sayso.tools.builtin.browser.results import BrowserResult, BrowserState
 from sayso.tools.builtin.browser.session import DialogOpenedError, Session, SessionEndedError
 from sayso.tools.builtin.browser.tab import Tab
@@ -58,10 +58,6 @@ class Sessions(Protocol):
         """One call at a time, and the session is not idle meanwhile."""
 
     async def cite(self, site: Site, title: str, url: str, passage: str) -> str: ...
-
-
-class Nothing(Arguments, frozen=True):
-    pass
 
 
 @dataclass
@@ -202,7 +198,7 @@ def judged_address(visit: Visit) -> WebAddress:
 def card(
     action: BrowserAction, address: WebAddress, element: str | None = None, text: str | None = None
 ) -> BrowserPreview:
-    url = address.url if len(address.url) <= _CARD_URL_CHARS else f"{address.url[:_CARD_URL_CHARS]}…"
+    url = cut(address.url, _CARD_URL_CHARS)
     return BrowserPreview(action, url, address.authority, element and well_formed(element), text)
 
 

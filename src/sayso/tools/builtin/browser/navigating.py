@@ -11,9 +11,9 @@ from playwright.async_api import Error, Request, Response
 from sayso.previews import BrowserPreview
 from sayso.tools.addresses import BlockedAddressError, needs_no_lookup
 from sayso.tools.base import CallContext, Scrutiny, Site, ToolError, Traits
-from sayso.tools.builtin.base import Arguments, BuiltIn, Output
+from sayso.tools.builtin.base import Arguments, BuiltIn, Nothing, Output
 from sayso.tools.builtin.browser import base, urls
-from sayso.tools.builtin.browser.base import BrowserTool, Nothing, Sessions, Visit
+from sayso.tools.builtin.browser.base import BrowserTool, Sessions, Visit
 from sayso.tools.builtin.browser.reading import cite
 from sayso.tools.builtin.browser.results import BrowserResult, BrowserState
 from sayso.tools.builtin.browser.session import Session

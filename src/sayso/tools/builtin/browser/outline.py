@@ -34,7 +34,7 @@ class Element:
 
     @property
     def label(self) -> str:
-        link = f" to {_cut(self.link)}" if self.link else ""
+        link = f" to {cut(self.link)}" if self.link else ""
         return _named(self.role, self.name) + link + (f" in {self.within}" if self.within else "")
 
 
@@ -95,7 +95,7 @@ def _lines(nodes: list[Node], ref_of: Callable[[str], str], depth: int) -> Itera
         head += (
             f"[{one}]" if node[one] is True else f"[{one}={node[one]}]" for one in _STATES if node.get(one)
         )
-        head += (f"[{one}={_cut(node[one])}]" for one in ("url", "placeholder") if node.get(one))
+        head += (f"[{one}={cut(node[one])}]" for one in ("url", "placeholder") if node.get(one))
         head += [f"[ref={ref_of(node['ref'])}]"] if "ref" in node else []
         pieces = (found[0] for found in _PIECE.finditer(text))
         first = next(pieces, "")
@@ -127,10 +127,10 @@ def _options_in(nodes: list[Node]) -> Iterator[str]:
 
 
 def _named(role: str, name: str, limit: int = _NAMED_CHARS) -> str:
-    return f"{role} {json.dumps(_cut(name, limit), ensure_ascii=False)}" if name else role
+    return f"{role} {json.dumps(cut(name, limit), ensure_ascii=False)}" if name else role
 
 
-def _cut(text: str, limit: int = _NAMED_CHARS) -> str:
+def cut(text: str, limit: int = _NAMED_CHARS) -> str:
     return text if len(text) <= limit else f"{text[:limit]}…"
 
 

@@ -13,7 +13,7 @@ from sayso.config.browser_settings import BrowserSettings
 from sayso.tools.addresses import AddressGuard, BlockedAddressError
 from sayso.tools.base import Site
 from sayso.tools.builtin.browser.chromium import Chromium
-from sayso.tools.builtin.browser.outline import well_formed
+from sayso.tools.builtin.browser.outline import cut, well_formed
 from sayso.tools.builtin.browser.proxy import Failure, Proxy
 from sayso.tools.builtin.browser.results import BrowserDialog, BrowserState, BrowserTab
 from sayso.tools.builtin.browser.tab import Tab
@@ -263,4 +263,4 @@ def _agent_at(site: Site) -> str | None:
 
 
 def _shown(text: str) -> str:
-    return well_formed(text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}…")
+    return well_formed(cut(text, _SHOWN_CHARS))

@@ -39,7 +39,7 @@ def diff_of_files(path: str, before: bytes | None, after: bytes | None) -> Diff:
     return unified_diff(path, None if before is None else old_text, None if after is None else new_text)
 
 
-def unified_diff(path: str, before: str | None, after: str | None, max_chars: int = MAX_CHARS) -> Diff:
+def unified_diff(path: str, before: str | None, after: str | None) -> Diff:
     old, new = split_lines(before or ""), split_lines(after or "")
     changes = list(_changes(old, new))
     if not changes:
@@ -50,7 +50,7 @@ def unified_diff(path: str, before: str | None, after: str | None, max_chars: in
         "--- /dev/null\n" if before is None else f"--- a/{name}\n",
         "+++ /dev/null\n" if after is None else f"+++ b/{name}\n",
     ]
-    room = max_chars - sum(map(len, parts))
+    room = MAX_CHARS - sum(map(len, parts))
     for line in _hunks(old, new, changes):
         if len(line) > room:
             return Diff("".join([*parts, f"{line[:room]}\n" if room > 1 else ""]), added, removed, True)

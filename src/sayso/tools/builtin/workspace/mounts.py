@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-WORKSPACE = "/workspace"
+from sayso.tools.builtin.workspace.confinement import MOUNT_POINT
+
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
 # Not the whole of /etc: it holds passwords, and the tokens of package registries.
 _IN_ETC = (
@@ -18,7 +19,7 @@ _IN_ETC = (
     *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "java*", "python3*", "perl", "maven/m2.conf"),
 )
 _NEVER = (
-    *("/proc", "/sys", "/dev", WORKSPACE, "/run/secrets", "/etc/shadow", "/etc/gshadow", "/etc/sudoers"),
+    *("/proc", "/sys", "/dev", MOUNT_POINT, "/run/secrets", "/etc/shadow", "/etc/gshadow", "/etc/sudoers"),
     *("/etc/security/opasswd", "/etc/ssh", "/etc/ssl/private", "/etc/pki/tls/private"),
     *("~/.ssh", "~/.gnupg", "~/.aws", "~/.azure", "~/.config/gcloud", "~/.kube", "~/.docker", "~/.netrc"),
 )

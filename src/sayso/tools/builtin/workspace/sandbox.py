@@ -17,8 +17,8 @@ from typing import Any, Literal
 from sayso.ids import new_id
 from sayso.tools.base import ToolError
 from sayso.tools.builtin.workspace import mounts, warden
+from sayso.tools.builtin.workspace.confinement import MOUNT_POINT
 from sayso.tools.builtin.workspace.folders import Folders
-from sayso.tools.builtin.workspace.mounts import WORKSPACE
 
 Limit = Literal["memory", "processes"]
 _SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
@@ -101,7 +101,7 @@ class Sandbox:
 
     def root_of(self, folder: Path) -> str:
         """The workspace's path as its programs see it."""
-        return WORKSPACE if self.is_isolated else str(folder)
+        return MOUNT_POINT if self.is_isolated else str(folder)
 
     async def fault(self) -> str | None:
         """Why nothing can be started on this host, with the fix."""
@@ -178,8 +178,8 @@ class Sandbox:
         options += [] if network else ["--unshare-net"]
         options += mounts.mount_options(wanted, self._folders.private, self._folders.root)
         if folder:
-            options += ["--ro-bind" if read_only else "--bind", str(folder), WORKSPACE]
-            options += ["--chdir", str(Path(WORKSPACE, cwd))]
+            options += ["--ro-bind" if read_only else "--bind", str(folder), MOUNT_POINT]
+            options += ["--chdir", str(Path(MOUNT_POINT, cwd))]
         # Bubblewrap leaves the kernel's settings in /proc/sys open to root, even without capabilities.
         options += ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"]
         # Not as bubblewrap's own environment, where LD_PRELOAD and its like would act outside the sandbox.

@@ -28,6 +28,7 @@ LAUNCHER = """echo >&3; read _ <&3 || exit; trap : TERM; exec 4>&2 2>/dev/null
 (exec "$@" 2>&4 3>&- 4>&-); echo $? >&3; [ $$ != 1 ] || read _ <&3"""
 OPTIONS_FD = 4
 _LAUNCHER_FD = 3
+_MFD_CLOEXEC = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _WATCH_SECONDS = 0.05
 _ENDING_SECONDS = 0.005
@@ -103,7 +104,8 @@ class _Command:
         self.line = self._socket.fileno()
         given = {_LAUNCHER_FD: theirs.detach()}
         if options is not None:
-            given[OPTIONS_FD] = os.memfd_create("options")
+            # Not `os.memfd_create`, which a Python built for an old C library lacks, as conda's does.
+            given[OPTIONS_FD] = ctypes.CDLL(None).memfd_create(b"options", _MFD_CLOEXEC)
             os.pwrite(given[OPTIONS_FD], b"".join(os.fsencode(one) + b"\0" for one in options), 0)
         self.group = os.posix_spawn(
             argv[0],

@@ -96,15 +96,7 @@ class FileTool(BuiltIn[P]):
         return await self.resource_at(arguments, await self.target_of(arguments, site))
 
     def scrutinise(self, arguments: P, resource: str | None) -> Scrutiny:
-        written = as_written(arguments.path)
-        path = resource or written
-        # A link can be protected by its own name, and so is then whatever is reached through it.
-        is_protected = not self.skips_protected and any(
-            map(self.workspace.protection.covers, {path, written})
-        )
-        return Scrutiny(
-            msgspec.to_builtins(arguments) | {"path": path}, asked_by=KEY if is_protected else None
-        )
+        return scrutiny_at(arguments, resource, None if self.skips_protected else self.workspace.protection)
 
     async def run(self, arguments: P, context: CallContext) -> Output:
         if self.traits.changes_nothing:
@@ -124,6 +116,14 @@ class FileTool(BuiltIn[P]):
         if await self.resource_at(arguments, target) != context.resource:
             raise moved(arguments.path)
         return await self.act(arguments, replace(target, approved=context.approved))
+
+
+def scrutiny_at(arguments: AtPath, resolved: str | None, protection: Protection | None) -> Scrutiny:
+    written = as_written(arguments.path)
+    path = resolved or written
+    # A link can be protected by its own name, and so is then whatever is reached through it.
+    is_protected = protection is not None and any(map(protection.covers, {path, written}))
+    return Scrutiny(msgspec.to_builtins(arguments) | {"path": path}, asked_by=KEY if is_protected else None)
 
 
 def as_written(path: str) -> str:

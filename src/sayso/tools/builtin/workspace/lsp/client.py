@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -50,7 +50,7 @@ class Client:
     """For one inspection at a time. A file is open only meanwhile, so the disk stays the truth."""
 
     def __init__(self, program: Sandboxed, root: str, language: str) -> None:
-        self._root, self._language = PurePosixPath(root), language
+        self._root, self._language = Path(root), language
         self._capabilities: dict[str, Any] | None = None
         self._stamps: Stamps | None = None
         self._open_uri, self._version = "", 0

@@ -35,7 +35,6 @@ class Location(_Shape, frozen=True):
 
 class Markup(_Shape, frozen=True):
     value: str
-    language: str | None = None
 
 
 class Hover(_Shape, frozen=True):

@@ -4,23 +4,21 @@ import asyncio
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta
 
 from sayso.previews import Preview
 from sayso.tools.base import CallContext, Scrutiny, Site, ToolError
 from sayso.tools.builtin.base import BuiltIn, Output
 from sayso.tools.builtin.workspace.confinement import Confined, moved
-from sayso.tools.builtin.workspace.files.base import READS, AtPath, as_written
+from sayso.tools.builtin.workspace.files.base import READS, AtPath, scrutiny_at
 from sayso.tools.builtin.workspace.folders import Folders
 from sayso.tools.builtin.workspace.lsp.client import Findings
 from sayso.tools.builtin.workspace.lsp.connection import BrokenServerError
-from sayso.tools.builtin.workspace.lsp.findings import Reporter
 from sayso.tools.builtin.workspace.lsp.inspection import Inspection, in_words
 from sayso.tools.builtin.workspace.lsp.pool import Pool
 from sayso.tools.builtin.workspace.lsp.protocol import Position, to_utf16
+from sayso.tools.builtin.workspace.lsp.reporting import Reporter
 from sayso.tools.builtin.workspace.lsp.sources import Source, index_of, read_source, stamps_of
-from sayso.tools.builtin.workspace.protection import KEY
 from sayso.tools.builtin.workspace.sandbox import Sandbox
 
 _INSTEAD = "Use grep and read_file instead."
@@ -53,10 +51,7 @@ class LspInspect(BuiltIn[_Arguments]):
         return await asyncio.to_thread(lambda: Confined(self._folders.prepare(site)).resolve(arguments.path))
 
     def scrutinise(self, arguments: _Arguments, resource: str | None) -> Scrutiny:
-        written = as_written(arguments.path)
-        path = resource or written
-        asked_by = KEY if any(map(self._is_protected, {path, written})) else None
-        return Scrutiny(msgspec.to_builtins(arguments) | {"path": path}, asked_by=asked_by)
+        return scrutiny_at(arguments, resource, self._folders.protection)
 
     async def preview(self, arguments: _Arguments, site: Site) -> Preview | None:
         """It does not look for the symbol: that would tell what is in the file before anybody agreed."""
@@ -91,10 +86,8 @@ class LspInspect(BuiltIn[_Arguments]):
         )
 
     async def _ask(self, folder: Path, language: str, source: Source, position: Position) -> Findings:
-        server, seconds = (
-            f"The server of workspace.languageServers.{language}",
-            self._pool.limits.answer_seconds,
-        )
+        server = f"The server of workspace.languageServers.{language}"
+        seconds = self._pool.limits.answer_seconds
         try:
             async with asyncio.timeout(seconds), self._pool.lend(folder, language) as client:
                 stamps = await asyncio.to_thread(stamps_of, Confined(folder))

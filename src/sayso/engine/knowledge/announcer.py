@@ -10,7 +10,7 @@ from sayso.store.store import Store
 _GATHERING_SECONDS = 0.3
 
 
-class News:
+class Announcer:
     def __init__(self, settings: KnowledgeSettings, store: Store) -> None:
         self._collections = settings.collections
         self._store = store

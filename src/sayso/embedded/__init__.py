@@ -1,0 +1,1 @@
+"""Sayso as part of another Python program."""

@@ -1,0 +1,1 @@
+"""What all work in the background shares: waking it, pacing it, and outlasting a fault of the store."""
