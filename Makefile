@@ -1,5 +1,7 @@
 # `make run` and `make test` install what they need into .venv, and uv into .tools if it is missing.
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
+# The Python that .venv is made with: a range of versions, or a path.
+WITH_PYTHON ?= >=3.11,<3.15
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # Debian's make looks for a simple command on the PATH that it started with, so each is spelt out.
 BIN := $(CURDIR)/.venv/bin
@@ -90,7 +92,7 @@ lock: | $(UV)
 
 .venv/.installed: pyproject.toml requirements.lock | $(UV)
 	@echo "Installing Sayso and its dependencies into .venv"
-	@test -x "$(BIN)/python" || "$(UV)" venv --quiet --python ">=3.11,<3.15" .venv 2>/dev/null \
+	@test -x "$(BIN)/python" || "$(UV)" venv --quiet --python "$(WITH_PYTHON)" .venv 2>/dev/null \
 	|| { "$(UV)" venv --quiet --python ">=3.11" .venv && echo "No Python from 3.11 to 3.14 could be had. On a newer one, CEL and local embeddings do not work."; }
 	@$(call locked,!=) | $(INSTALL)
 	@$(call locked,==) | $(INSTALL) --no-deps --no-build 2>/dev/null \

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 from importlib.util import find_spec
 
 import pytest
@@ -44,6 +45,17 @@ def pytest_ignore_collect(collection_path, config):
     parts = collection_path.relative_to(config.rootpath).parts
     is_elsewhere = len(parts) > 1 and parts[1] not in ("store", "scenarios")
     return True if is_elsewhere and config.getoption("database") == "postgresql" else None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported lives to the end, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(config, items):

@@ -1,5 +1,6 @@
 """`parent.py LISTENER_FD LIBRARY ...` imports the libraries, and forks for each stand-in that connects."""
 
+import atexit
 import gc
 import importlib
 import marshal
@@ -61,6 +62,21 @@ def take_the_place_of_the_stand_in(connection):
     sys.path.insert(0, str(Path(sys.argv[0]).parent))
 
 
+def run_to_its_end(script):
+    """As Python ends, but without freeing each object, which copies its page and costs as much as a start."""
+    try:
+        runpy.run_path(script, run_name="__main__")
+        code = 0
+    except SystemExit as ending:
+        if not isinstance(code := ending.code or 0, int):
+            raise
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
+
+
 gc.disable()
 for library in sys.argv[2:]:
     importlib.import_module(library)
@@ -73,4 +89,4 @@ gc.freeze()
 gc.enable()
 
 take_the_place_of_the_stand_in(fork_for_each(socket.socket(fileno=int(sys.argv[1]))))
-runpy.run_path(sys.argv[0], run_name="__main__")
+run_to_its_end(sys.argv[0])
