@@ -20,7 +20,7 @@ from sayso.config.yaml12 import Document, InvalidYamlError, parse_yaml
 from sayso.errors import ConfigError
 from sayso.ids import now_ms, timestamp
 from sayso.json_schema import InvalidSchemaError, Schema
-from sayso.telemetry.redaction import register_secrets
+from sayso.telemetry.redaction import register_configured_secrets
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def load_config(path: Path, environ: Mapping[str, str]) -> Config:
     document = read_document(path, "config")
     expansion = Expansion({"SAYSO_PYTHON": sys.executable, **environ})
     expanded = expansion.expand({} if document.root is None else document.root)
-    register_secrets(secrets_in_environment(environ, chain.from_iterable(expansion.used.values())))
+    register_configured_secrets(secrets_in_environment(environ, chain.from_iterable(expansion.used.values())))
     if unset := expansion.unset:
         places = (
             f"\n  {path}:{document.line_of(at)}: {dotted(at)} needs {name}" for name, at in unset.items()
@@ -61,7 +61,7 @@ def load_config(path: Path, environ: Mapping[str, str]) -> Config:
     except ValidationError as error:
         problems = describe_problems(error, Settings, str(path), document, expansion.used)
         raise ConfigError(f"config failed validation:{problems}") from None
-    register_secrets(secrets_in_settings(settings))
+    register_configured_secrets(secrets_in_settings(settings))
 
     try:
         schema = settings.output.json_schema if settings.output else None

@@ -26,7 +26,7 @@ from sayso.store.knowledge_passages import NewPassage
 from sayso.store.search_terms import indexed
 from sayso.store.store import Store, Transaction
 from sayso.telemetry.logs import log
-from sayso.telemetry.redaction import redact
+from sayso.telemetry.redaction import mark_of_configured_secrets, redact
 
 _QUEUED = 50
 _CHANGES_PER_COMMIT = 25
@@ -52,6 +52,8 @@ class Indexer:
         self._has_work, self._wants_scan = asyncio.Event(), asyncio.Event()
         self._listings: dict[str, Listing] = {}
         """Each folder as the database has it."""
+        # Passages that were cut before a secret was configured may hold it in pieces.
+        self._method = f"{VERSION} {mark_of_configured_secrets(store.chain.key)}"
         self._conditions = ""
         self._to_read = Bell(store, "knowledge to read", self._has_work.set)
         self._to_scan = Bell(store, "knowledge to scan", self._start_over)
@@ -81,8 +83,10 @@ class Indexer:
 
     async def _mark_outdated(self) -> None:
         # A fault may be gone once there is more time, or pypdf.
-        self._conditions = f"{VERSION} {self._settings.read_timeout} {await asyncio.to_thread(reads_pdf)}"
-        is_outdated = documents.c.read_with.not_in([str(VERSION), self._conditions])
+        self._conditions = (
+            f"{self._method} {self._settings.read_timeout} {await asyncio.to_thread(reads_pdf)}"
+        )
+        is_outdated = documents.c.read_with.not_in([self._method, self._conditions])
         await self._store.transact(lambda tx: knowledge_documents.read_again(tx.connection, is_outdated))
 
     async def forget_other_folders(self) -> None:
@@ -158,7 +162,7 @@ class Indexer:
             content_hash = await asyncio.to_thread(hash_of, data)
         if content_hash != document.content_hash and document.tenant != SHARED:
             return
-        title = redact(reading.title or PurePosixPath(document.name).name)
+        title = reading.title or redact(PurePosixPath(document.name).name)
         passages = await asyncio.to_thread(_for_the_index, document.name, title, reading)
         status = "indexed" if not reading.fault else "partial" if passages else "failed"
         await put_passages(
@@ -169,7 +173,7 @@ class Indexer:
             status=status,
             fault=reading.fault,
             content_hash=content_hash,
-            read_with=self._conditions if reading.fault else str(VERSION),
+            read_with=self._conditions if reading.fault else self._method,
         )
         if content_hash != document.content_hash:
             # It changed after the scan, and may change back before the next.
@@ -232,10 +236,10 @@ def _remove_all(rows: list[Document], transaction: Transaction) -> None:
 def _for_the_index(name: str, title: str, reading: Reading) -> list[NewPassage]:
     stem, passages = str(PurePosixPath(name).with_suffix("")), []
     for one in reading.passages:
-        heading, text = redact(one.heading), redact(one.text)
-        heading = heading if heading.startswith(title) else f"{title} › {heading}".removesuffix(" › ")
-        location = one.location and redact(one.location)
-        passages.append(NewPassage(location, heading, text, indexed(f"{stem} {heading}"), indexed(text)))
+        heading = one.heading if one.heading.startswith(title) else f"{title} › {one.heading}"
+        heading = heading.removesuffix(" › ")
+        words = indexed(f"{stem} {heading}"), indexed(one.text)
+        passages.append(NewPassage(one.location, heading, one.text, *words))
     return passages
 
 

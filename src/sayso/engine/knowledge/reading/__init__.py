@@ -1,1 +1,1 @@
-"""Turning a file into passages. Only `reader.py` and `formats.py` run in the server itself."""
+"""Turning a file into passages. Only `reader.py`, `cutting.py` and `formats.py` run in the server itself."""

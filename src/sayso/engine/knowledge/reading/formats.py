@@ -10,10 +10,12 @@ from sayso.errors import missing_extra
 
 Format = Literal["markdown", "text", "html", "pdf"]
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same file would give other passages, so that every file is read again."""
 MAX_CHARS = 3_000_000
 MAX_PASSAGES = 10_000
+TITLE = 0
+"""The level of a part that names the whole file."""
 FORMATS: dict[str, Format] = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
     **dict.fromkeys((".txt", ".text", ".rst"), "text"),
@@ -28,6 +30,24 @@ class UnreadableError(Exception):
     """The message gives the cause and the fix, without the file's name."""
 
 
+class Part(Struct, frozen=True, array_like=True):
+    text: str
+    level: int | None = None
+    """Of a heading."""
+    location: str | None = None
+
+
+class Contents(Struct, frozen=True):
+    """What the reading process gives. It is uncut, and may hold secrets."""
+
+    parts: list[Part] = []
+    by_lines: bool = False
+    """Its passages are known by their lines."""
+    fault: str | None = None
+    damage: str | None = None
+    """What a parser that failed has said, which may quote the file."""
+
+
 class Passage(Struct, frozen=True, array_like=True):
     location: str | None
     heading: str
@@ -36,6 +56,8 @@ class Passage(Struct, frozen=True, array_like=True):
 
 
 class Reading(Struct, frozen=True):
+    """Without secrets."""
+
     title: str | None = None
     passages: list[Passage] = []
     fault: str | None = None

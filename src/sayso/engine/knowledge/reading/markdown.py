@@ -1,12 +1,12 @@
-"""Markdown, cut at its headings. The passages stay Markdown."""
+"""Markdown, parted at its headings. The text stays Markdown."""
 
 import re
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from sayso.engine.knowledge.reading.formats import MAX_CHARS, Reading, too_long
-from sayso.engine.knowledge.reading.outline import Outline, label
+from sayso.engine.knowledge.reading.formats import MAX_CHARS, Contents, too_long
+from sayso.engine.knowledge.reading.outline import Outline
 from sayso.engine.knowledge.reading.plain import text_of
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?=[\w-]+:)(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -15,13 +15,13 @@ _BLOCKS = MarkdownIt().enable("table").disable("inline")
 _WORDS = MarkdownIt()
 
 
-def read(data: bytes) -> Reading:
+def read(data: bytes) -> Contents:
     text, outline = text_of(data), Outline()
     if len(text) > MAX_CHARS:
         raise too_long()
     if front := _FRONT_MATTER.match(text):
-        title = _TITLE.search(front[1])
-        outline.title = label(title[1]).strip("\"'") if title else None
+        if title := _TITLE.search(front[1]):
+            outline.add_title(title[1].strip().strip("\"'"))
         text = text[front.end() :]
     lines, done = text.split("\n"), 0
     for token, content in pairwise(_BLOCKS.parse(text)):

@@ -1,4 +1,4 @@
-"""PDF, cut at its pages."""
+"""PDF, parted at its pages."""
 
 import logging
 import unicodedata
@@ -7,8 +7,8 @@ from io import BytesIO
 
 from pypdf import PageObject, PdfReader
 
-from sayso.engine.knowledge.reading.formats import Reading, UnreadableError
-from sayso.engine.knowledge.reading.outline import Outline, label
+from sayso.engine.knowledge.reading.formats import Contents, UnreadableError
+from sayso.engine.knowledge.reading.outline import Outline
 
 MAX_PAGES = 5000
 _PAGES_NAMED = 10
@@ -17,7 +17,7 @@ _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0
 logging.getLogger("pypdf").disabled = True
 
 
-def read(data: bytes) -> Reading:
+def read(data: bytes) -> Contents:
     if b"%PDF-" not in data[:1024]:
         raise UnreadableError("It is not a PDF, although its name says so. Export it again.")
     document, outline = PdfReader(BytesIO(data)), Outline()
@@ -27,7 +27,7 @@ def read(data: bytes) -> Reading:
     if len(document.pages) > MAX_PAGES:
         raise UnreadableError(f"It has more than {MAX_PAGES:,} pages. Split it into several files.")
     with suppress(Exception):
-        outline.title = label(str((document.metadata and document.metadata.title) or ""))
+        outline.add_title(str((document.metadata and document.metadata.title) or ""))
     missing = []
     for number, page in enumerate(document.pages, 1):
         if (text := _text_of(page)) is None:

@@ -3,8 +3,8 @@
 import re
 
 from sayso.config.files import decode
-from sayso.engine.knowledge.reading.formats import Passage, Reading, UnreadableError
-from sayso.engine.knowledge.reading.outline import Outline, pieces_of
+from sayso.engine.knowledge.reading.formats import Contents, UnreadableError
+from sayso.engine.knowledge.reading.outline import Outline
 
 _CONTROL = re.compile("[\x01-\x06\x0e-\x19]")
 _COLOUR = re.compile(r"\x1b\[[\d;:]*[mK]")
@@ -12,14 +12,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;:]*[mK]")
 _SPACE = re.compile("\0+|[\xa0\u202f]")
 
 
-def read(data: bytes) -> Reading:
-    text, outline = text_of(data), Outline()
-    line, counted_to = 1, 0
-    for offset, piece in pieces_of(text):
-        line, counted_to = line + text.count("\n", counted_to, offset), offset
-        last = line + piece.count("\n")
-        outline.add_passage(Passage(f"Lines {line}-{last}" if last > line else f"Line {line}", "", piece))
-    return outline.finish()
+def read(data: bytes) -> Contents:
+    outline = Outline()
+    outline.add_text(text_of(data))
+    return outline.finish(by_lines=True)
 
 
 def text_of(data: bytes, declared: str | None = None) -> str:

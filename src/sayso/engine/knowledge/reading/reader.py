@@ -9,9 +9,11 @@ from contextlib import suppress
 
 import msgspec
 
+from sayso.engine.knowledge.reading.cutting import cut
 from sayso.engine.knowledge.reading.formats import (
     NO_PDF_READER,
     UNKNOWN_FORMAT,
+    Contents,
     Format,
     Reading,
     format_of,
@@ -43,8 +45,8 @@ class Reader:
         process = self._process
         try:
             async with asyncio.timeout(self._seconds + _SPARE_SECONDS):
-                if reading := await _exchange(process, kind, data):
-                    return reading
+                if answer := await _exchange(process, kind, data):
+                    return await asyncio.to_thread(_reading_in, answer)
                 code = await process.wait()
         except TimeoutError:
             code = -signal.SIGPROF
@@ -82,11 +84,14 @@ class Reader:
             raise ReaderLostError(f"no process to read files can be started: {error.strerror}") from None
 
 
-async def _exchange(process: Process, kind: Format, data: bytes) -> Reading | None:
+async def _exchange(process: Process, kind: Format, data: bytes) -> bytes | None:
     assert process.stdin and process.stdout
     with suppress(ConnectionError, asyncio.IncompleteReadError):
         process.stdin.writelines((f"{kind} {len(data)}\n".encode(), data))
         await process.stdin.drain()
-        answer = await process.stdout.readexactly(int(await process.stdout.readuntil()))
-        return msgspec.msgpack.decode(answer, type=Reading)
+        return await process.stdout.readexactly(int(await process.stdout.readuntil()))
     return None
+
+
+def _reading_in(answer: bytes) -> Reading:
+    return cut(msgspec.msgpack.decode(answer, type=Contents))

@@ -1,13 +1,13 @@
-"""HTML, as the text that a reader sees, cut at its headings."""
+"""HTML, as the text that a reader sees, parted at its headings."""
 
 import re
 from html.parser import HTMLParser
 
-from sayso.engine.knowledge.reading.formats import Reading
-from sayso.engine.knowledge.reading.outline import Outline, label
+from sayso.engine.knowledge.reading.formats import Contents
+from sayso.engine.knowledge.reading.outline import Outline
 from sayso.engine.knowledge.reading.plain import text_of
 
-_DECLARED = re.compile(rb"<meta[^>]{0,200}charset=[\"']?([\w-]{1,40})", re.IGNORECASE)
+_DECLARED = re.compile(rb"<meta[^>]{0,200}charset=[\"']?([\w-]{1,40})(?![\w-])", re.IGNORECASE)
 # These are told apart without a declaration.
 _USUAL = re.compile(rb"utf-?\d+|iso-8859-1|windows-1252|(us-)?ascii|latin-?1", re.IGNORECASE)
 _UNSEEN = {"script", "style", "template", "noscript", "svg", "nav", "iframe", "select"}
@@ -19,7 +19,7 @@ _BREAKS = {
 }
 
 
-def read(data: bytes) -> Reading:
+def read(data: bytes) -> Contents:
     page = _Page()
     page.feed(text_of(data, _declared_in(data)))
     page.close()
@@ -82,7 +82,7 @@ class _Page(HTMLParser):
     def end_part(self) -> None:
         text = "".join(self._pieces[1:])
         if self._part == "title":
-            self.outline.title = self.outline.title or label(text)
+            self.outline.add_title(text)
         elif self._part:
             self.outline.add_heading(_HEADINGS[self._part], text.rstrip("¶"))
         else:

@@ -1,7 +1,7 @@
 """The process that reads files, so that none can stall the server or take its memory.
 
 On stdin, a line with a format and a size, then that many bytes.
-On stdout, a line with a size, then a `Reading`.
+On stdout, a line with a size, then the `Contents`.
 """
 
 import resource
@@ -12,30 +12,30 @@ from importlib import import_module
 
 import msgspec
 
-from sayso.engine.knowledge.reading.formats import Reading, UnreadableError
+from sayso.engine.knowledge.reading.formats import MAX_CHARS, Contents, UnreadableError
+from sayso.engine.knowledge.reading.outline import clean
 
 MAX_MEMORY_MIB = 1024
 _MODULES = {"markdown": "markdown", "text": "plain", "html": "web_page", "pdf": "pdf"}
 
 
-def read(kind: str, data: bytes, seconds: float) -> Reading:
+def read(kind: str, data: bytes, seconds: float) -> Contents:
     module = import_module(f"sayso.engine.knowledge.reading.{_MODULES[kind]}")
     # The signal ends the process whatever it is doing, also when the server is gone.
     signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
-        reading: Reading = module.read(data)
+        contents: Contents = module.read(data)
     except UnreadableError as error:
-        return Reading(fault=str(error))
+        return Contents(fault=str(error))
     except MemoryError:
-        return Reading(
+        return Contents(
             fault=f"Reading it takes over {MAX_MEMORY_MIB} MiB of memory. Split it, or export it again."
         )
     except Exception as error:
-        cause = ascii(str(error) or type(error).__name__)[1:-1][:200].rstrip(".")
-        return Reading(fault=f"It is damaged ({cause}). Export it again.")
+        return Contents(damage=clean(str(error)[:MAX_CHARS]) or type(error).__name__)
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-    return reading if reading.passages or reading.fault else Reading(fault="It has no text.")
+    return contents
 
 
 def main() -> None:
