@@ -153,6 +153,13 @@ async def test_each_refusal_is_one_message_with_a_fix(team):
     assert "--args is not valid JSON" in refusal(bad_json)
 
 
+@pytest.mark.parametrize(
+    "arguments", [("approvals", "show", ""), ("approvals", "approve", ".."), ("chat", "--thread", "")]
+)
+async def test_what_cannot_be_an_id_is_not_taken_for_another_route(team, arguments):
+    assert f"{arguments[-1]!r} is no id" in refusal(await by("bo", team, *arguments))
+
+
 async def test_a_made_key_works_at_once_is_not_stored_and_can_be_revoked(team):
     roles = ("--role", "user", "--role", "finance")
     made = await run_sayso("keys", "create", "--user", "di", "--tenant", "acme", *roles, cwd=team.folder)

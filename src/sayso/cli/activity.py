@@ -11,11 +11,12 @@ import typer
 
 from sayso import jsontext
 from sayso.cli import output
-from sayso.cli.client import Client, UnavailableError, connect, path_of
+from sayso.cli.client import Client, UnavailableError, connect
 from sayso.cli.filters import Filters, with_filters
 from sayso.cli.options import ConfigOption, IdArgument, JsonOption, LimitOption, UrlOption
 from sayso.cli.output import Json
 from sayso.cli.terminal import complain, preview
+from sayso.client.paths import path_of
 from sayso.errors import SaysoError
 from sayso.visible import revealed
 

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 import typer
 
 from sayso.cli import approval_text, output
-from sayso.cli.client import connect, path_of
+from sayso.cli.client import connect
 from sayso.cli.options import ConfigOption, IdArgument, JsonOption, LimitOption, UrlOption, parse_arguments
 from sayso.cli.output import Json
+from sayso.client.paths import path_of
 from sayso.visible import revealed
 
 app = typer.Typer(name="approvals", help="See and decide the calls that wait for a person.")

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 import typer
 
 from sayso.cli import output
-from sayso.cli.client import connect, path_of
+from sayso.cli.client import connect
 from sayso.cli.options import ConfigOption, IdArgument, JsonOption, LimitOption, UrlOption
+from sayso.client.paths import path_of
 from sayso.visible import revealed
 
 app = typer.Typer(name="calls", help="See the calls that were sent, and settle those with no reply.")

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from sayso import jsontext, sse
 from sayso.cli.output import Json
@@ -50,10 +50,6 @@ class ApiError(SaysoError):
 
 def connect(url: str | None, config: Path | None) -> "Client":
     return Client(find_target(url, config))
-
-
-def path_of(*segments: str) -> str:
-    return "".join(f"/{quote(segment, safe='', errors='replace')}" for segment in segments)
 
 
 class Client:

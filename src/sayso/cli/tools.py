@@ -6,9 +6,10 @@ import typer
 
 from sayso import jsontext
 from sayso.cli import output
-from sayso.cli.client import connect, path_of
+from sayso.cli.client import connect
 from sayso.cli.options import ConfigOption, JsonOption, UrlOption
 from sayso.cli.terminal import preview
+from sayso.client.paths import path_of
 from sayso.errors import SaysoError
 from sayso.visible import revealed
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from sayso import jsontext
 from sayso.cli import output
-from sayso.cli.client import connect, path_of
+from sayso.cli.client import connect
 from sayso.cli.output import Json
+from sayso.client.paths import path_of
 
 
 def why_command(any_id: str, as_json: bool, url: str | None, config: Path | None) -> int:

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from typing import Any, TypeVar
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 import msgspec
 
@@ -22,12 +22,6 @@ _PAGE_SIZE = 200
 _MAX_DEPTH = 2 * jsontext.MAX_DEPTH
 _PASSING_STATUSES = (429, 502, 503, 504)
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 2
-
-
-def path_of(*segments: str) -> str:
-    if fault := next((repr(one) for one in segments if one in ("", ".", "..")), None):
-        raise ValueError(f"{fault} is no id")
-    return "".join(f"/{quote(segment, safe='')}" for segment in segments)
 
 
 def given(**fields: Any) -> dict[str, Any]:

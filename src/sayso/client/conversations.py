@@ -4,7 +4,8 @@ from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any, Literal
 
-from sayso.client.connection import Connection, given, path_of, typed
+from sayso.client.connection import Connection, given, typed
+from sayso.client.paths import path_of
 from sayso.types import Event, Question, QuestionStatus, Thread, UnknownEvent, Upload
 
 

@@ -4,7 +4,8 @@ from collections.abc import AsyncIterator, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
-from sayso.client.connection import Connection, given, path_of
+from sayso.client.connection import Connection, given
+from sayso.client.paths import path_of
 from sayso.types import Activity, ActivityType, Approval, ApprovalStatus, Call, Grant
 
 

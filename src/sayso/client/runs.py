@@ -4,8 +4,9 @@ from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
 
-from sayso.client.connection import Connection, given, may_pass, path_of, typed
+from sayso.client.connection import Connection, given, may_pass, typed
 from sayso.client.errors import ApiError, UnreachableError
+from sayso.client.paths import path_of
 from sayso.types import (
     Approval,
     Call,

@@ -7,9 +7,13 @@ from pathlib import Path
 from sayso.cli.chat.conversation import Conversation
 from sayso.cli.chat.screen import Screen
 from sayso.cli.client import connect
+from sayso.client.paths import path_of
 
 
 def chat_command(url: str | None, config: Path | None, thread_id: str | None) -> None:
+    if thread_id is not None:
+        # An empty one, as from an unset variable, would begin a new conversation.
+        path_of(thread_id)
     client, screen = connect(url, config), Screen()
     user = client.get("/me")["user"]
     if sys.stdin.isatty():

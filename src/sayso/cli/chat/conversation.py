@@ -10,8 +10,9 @@ from sayso.cli.chat.link import Link
 from sayso.cli.chat.modes import Modes
 from sayso.cli.chat.screen import Screen
 from sayso.cli.chat.transcript import Transcript
-from sayso.cli.client import ApiError, Client, UnavailableError, path_of
+from sayso.cli.client import ApiError, Client, UnavailableError
 from sayso.cli.output import Json
+from sayso.client.paths import path_of
 from sayso.errors import SaysoError
 from sayso.ids import new_id
 

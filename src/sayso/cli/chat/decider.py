@@ -3,8 +3,9 @@
 from sayso.cli import approval_text
 from sayso.cli.chat.link import Link
 from sayso.cli.chat.screen import Screen
-from sayso.cli.client import ApiError, path_of
+from sayso.cli.client import ApiError
 from sayso.cli.output import Json
+from sayso.client.paths import path_of
 
 _OVERTAKEN = ("stale_input", "already_decided", "approval_expired", "approval_revoked")
 

@@ -2,7 +2,7 @@
 
 from sayso.cli.chat.link import Link
 from sayso.cli.chat.screen import Screen
-from sayso.cli.client import path_of
+from sayso.client.paths import path_of
 
 
 class Modes:
