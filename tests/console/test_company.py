@@ -42,6 +42,7 @@ async def company(start_shared, api):
                 "input": "Alert {{body.title}}",
             }
         ],
+        checkpoints={},
         safety={"approval": {"rules": rules}},
         auth={"keys": [key("uma", "user"), key("ada", "admin")]},
     )
@@ -63,12 +64,15 @@ async def test_a_call_past_its_budget_waits_in_the_background_and_has_a_story(vi
         "customer, from user",
     ):
         await expect(tab.card).to_contain_text(words)
-    await tab.button(re.compile("^Edit")).click()
+    await tab.button("Edit arguments").click()
     await expect(tab.card.get_by_label("customer")).to_have_count(0)
     await tab.card.get_by_label("amount").fill("90")
     await tab.decide("Approve with changes")
     await tab.shows(re.compile("Background: done.*Heard", re.S))
     assert [(one.target, one.json["amount"]) for one in api.seen] == [("/uma", 150), ("/uma", 90)]
+    await tab.button("Rewind to before this message").first.click()
+    lasting = tab.page.get_by_role("list", name="Cannot be undone").get_by_role("listitem")
+    await expect(lasting.first).to_have_text("refund: A1HTTP request")
 
     [record] = await uma.items("/activity?type=tool_call&limit=1")
     await tab.go(f"/activity/{record['id']}")

@@ -13,6 +13,7 @@ from PIL import Image
 from tests.support.api import key, key_of
 from tests.support.cast import cast, delegate, once_set, requests_of, results_in
 from tests.support.model import call, calls, says
+from tests.support.rewinds import Talk
 from tests.support.server import run_sayso, write_config
 from tests.support.waiting import eventually
 from tests.support.website import Surfer, Website, browser_config, outcome_of
@@ -60,6 +61,7 @@ async def surf(start_shared, site):
         env={"SHOP_TOKEN": "kept-from-chromium"},
         browser=browser_config(site, maxTabs=2, maxSessions=2),
         subagents={},
+        checkpoints={},
         safety={"approval": {"rules": [TRUSTED]}},
         auth={"keys": PEOPLE},
     )
@@ -158,6 +160,12 @@ async def test_the_agent_reads_a_site_fills_it_in_and_is_watched(surf, uma, mode
     first = await uma.do("snapshot")
     following = await uma.do("snapshot", offset=first["nextOffset"])
     assert following["snapshot"].partition("\n")[0].endswith(f": Paragraph {first['nextOffset']}")
+
+    talk = Talk(uma.client, model, uma.thread_id)
+    lasting = (await talk.preview(await talk.checkpoint_of(run)))["irreversible"]
+    acts = ("goto", "back", "click", "type", "select", "press", "dialog", "evaluate")
+    assert {(one["reach"], one["tool"]) for one in lasting} == {("browser", f"browser_{one}") for one in acts}
+    assert {one["target"] for one in lasting} == {site.url, f"{site.url}/long"}
 
 
 async def test_subagents_that_browse_at_once_each_keep_their_page(uma, model, site):

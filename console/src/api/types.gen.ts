@@ -1557,7 +1557,7 @@ export interface RewindFile {
 }
 export interface LastingEffect {
   callId: string;
-  reach: "mcp" | "memory" | "network" | "schedule" | "unsandboxed";
+  reach: "browser" | "image" | "mcp" | "memory" | "network" | "process" | "schedule" | "unsandboxed";
   server: string;
   tool: string;
   target: string | null;

@@ -19,7 +19,15 @@ const REACHES: Record<LastingEffect["reach"], string> = {
   unsandboxed: "Not sandboxed",
   schedule: "Schedule",
   memory: "Profile note",
+  browser: "Browser",
+  image: "Image provider",
+  process: "Process ended",
 };
+/** These stand for the server of a tool that has none. */
+const OWN_TOOLS = new Map([
+  ["http", "HTTP request"],
+  ["python", "Python function"],
+]);
 const OMISSIONS: Record<LeftOutFile["reason"], string> = {
   ignored: "ignored",
   too_large: "over 10 MiB",
@@ -107,17 +115,21 @@ export function Files({ threadId, checkpointId, files, ticked, onTick }: FilesPr
   );
 }
 
+function lineOf({ callId, reach, server, tool, target, status }: LastingEffect) {
+  const own = reach === "mcp" ? OWN_TOOLS.get(server) : undefined;
+  const name = reach === "mcp" && !own ? `${tool} on ${server}` : tool;
+  return {
+    key: callId,
+    text:
+      (reach !== "mcp" && tool === "execute_command" && target) || [name, target].filter(Boolean).join(": "),
+    note: status === "outcome_unknown" ? "Outcome unknown" : (own ?? REACHES[reach]),
+  };
+}
+
 export function Lasting({ preview, withFiles }: { preview: RewindPreview; withFiles: boolean }) {
   const { irreversible, irreversibleCount } = preview;
   const lines = [
-    ...irreversible.map(({ callId, reach, server, tool, target, status }) => ({
-      key: callId,
-      text:
-        reach === "mcp" || reach === "schedule"
-          ? [reach === "mcp" ? `${tool} on ${server}` : tool, target].filter(Boolean).join(": ")
-          : (target ?? tool),
-      note: status === "outcome_unknown" ? "Outcome unknown" : REACHES[reach],
-    })),
+    ...irreversible.map(lineOf),
     ...(withFiles ? preview.unrestorable : []).map((path) => ({ key: path, text: path, note: "Not saved" })),
   ];
   if (!lines.length) return null;

@@ -19,7 +19,8 @@ async def server(start_shared, shared_shop):
         goals={},
         subagents={"helper": {"description": "Helps.", "instructions": "Help."}},
         models=["small"],
-        mcpTools=[shared_shop.config()],
+        # Under the name that built-in tools have for their server, as another Sayso's gateway may be.
+        mcpTools=[shared_shop.config(name="sayso")],
         safety=gated("refund"),
         auth={"keys": PEOPLE},
     )

@@ -11,6 +11,7 @@ from tests.support.media import KEY, FakeMedia, draws
 from tests.support.model import DROP, HANG, Plain, call, calls, fails, says
 from tests.support.needs import unavailable
 from tests.support.pictures import opened, picture
+from tests.support.rewinds import Talk
 from tests.support.rogue import Rogue
 from tests.support.waiting import eventually
 
@@ -98,6 +99,9 @@ async def test_an_approved_image_is_stored_by_id_outlasts_a_crash_and_goes_with_
     assert media.requests == [asked | {"moderation": "low"}]
     described = {"fileId": file_id, "mediaType": "image/png", "width": 2000, "height": 1000}
     assert (json.loads(model.last_results[0]), images_sent(model)) == (described, [])
+    talk = Talk(uma, model, run.thread_id)
+    [lasting] = (await talk.preview(await talk.checkpoint_of(run)))["irreversible"]
+    assert (lasting["reach"], lasting["target"]) == ("image", "A red fox, asleep")
     fork = await uma.post(f"/threads/{run.thread_id}/fork")
 
     model.script(calls(unasked("Cut off")), says("Lost."))

@@ -5,7 +5,6 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from msgspec import msgpack
 from sqlalchemy import Connection, func, select
@@ -13,38 +12,21 @@ from sqlalchemy import Connection, func, select
 from sayso.config.settings import Settings
 from sayso.engine.checkpoints import idleness, ledger, planning, trees
 from sayso.engine.checkpoints.archive import Archive
+from sayso.engine.checkpoints.effects import Effect, effects_since
 from sayso.engine.checkpoints.places import Places, for_a_person
 from sayso.engine.checkpoints.planning import Plan
 from sayso.engine.checkpoints.scanning import read_file, version_at
 from sayso.engine.checkpoints.watching import Sight, Watch, Watches
 from sayso.errors import RefusedError, not_found
-from sayso.store.calls import calls
 from sayso.store.checkpoints import Checkpoint, Version, checkpoints
-from sayso.store.runs import Thread, runs
+from sayso.store.runs import Thread
 from sayso.store.store import Store
-from sayso.tools.base import BUILT_IN, ToolError
+from sayso.tools.base import ToolError
 from sayso.tools.builtin.workspace.confinement import Confined
 from sayso.tools.builtin.workspace.diffs import Diff, diff_of_files
 
-_SCHEDULE_TOOLS = ("start_schedule", "stop_schedule")
-_PROFILE_TOOL = "update_working_memory"
-Reach = Literal["mcp", "network", "unsandboxed", "schedule", "memory"]
-
 _DYING_SECONDS = 5
 _POLL_SECONDS = 0.05
-_MAX_COMMAND_CHARS = 500
-
-
-@dataclass(frozen=True, slots=True)
-class Effect:
-    """A call that reached beyond the workspace."""
-
-    call_id: str
-    reach: Reach
-    server: str
-    tool: str
-    target: str | None
-    status: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,7 +117,7 @@ class Previews:
         def read(connection: Connection) -> Preview:
             later = (checkpoints.c.thread_id == thread.id, checkpoints.c.seq >= row.seq)
             turns = connection.scalar(select(func.count()).where(*later, checkpoints.c.cause == "turn")) or 0
-            effects = _effects_since(connection, row, is_sandboxed=is_sandboxed)
+            effects = effects_since(connection, row, is_sandboxed=is_sandboxed)
             basis = msgpack.encode([row.id, plan.steps, turns, [one.call_id for one in effects]])
             processes = idleness.live_processes(connection, thread)
             has_files = self.can_restore(thread, row)
@@ -147,32 +129,6 @@ class Previews:
 def without_files() -> RefusedError:
     message = "This checkpoint has no files to go back to. Only the conversation can be rewound."
     return RefusedError("conflict", "no_files", message)
-
-
-def _effects_since(connection: Connection, row: Checkpoint, *, is_sandboxed: bool) -> list[Effect]:
-    of_thread = select(runs.c.id).where(runs.c.thread_id == row.thread_id)
-    columns = (calls.c[name] for name in ("id", "server", "tool", "args", "resource", "status"))
-    query = select(*columns).where(
-        calls.c.run_id.in_(of_thread),
-        calls.c.started_at >= row.created_at,
-        (calls.c.server != BUILT_IN) | calls.c.tool.in_(("execute_command", _PROFILE_TOOL, *_SCHEDULE_TOOLS)),
-    )
-    effects = []
-    for call in connection.execute(query.order_by(calls.c.started_at, calls.c.id)):
-        has_network = isinstance(call.args, dict) and call.args.get("network") is True
-        if call.server == BUILT_IN and call.tool in _SCHEDULE_TOOLS:
-            named = call.resource or call.args.get("name") or call.args.get("prompt", "")
-            target = named[:_MAX_COMMAND_CHARS]
-            if call.status != "error":
-                effects.append(Effect(call.id, "schedule", call.server, call.tool, target, call.status))
-        elif call.server == BUILT_IN and call.tool == _PROFILE_TOOL:
-            if call.status != "error":
-                effects.append(Effect(call.id, "memory", call.server, call.tool, None, call.status))
-        elif call.server != BUILT_IN or has_network or not is_sandboxed:
-            reach: Reach = "mcp" if call.server != BUILT_IN else "network" if has_network else "unsandboxed"
-            target = call.resource and call.resource[:_MAX_COMMAND_CHARS]
-            effects.append(Effect(call.id, reach, call.server, call.tool, target, call.status))
-    return effects
 
 
 def _content_at(confined: Confined, path: str) -> tuple[Version | None, bytes | None]:

@@ -77,7 +77,8 @@ class RewindFile(View, frozen=True):
 
 class LastingEffect(View, frozen=True):
     call_id: str
-    reach: Literal["mcp", "network", "unsandboxed", "schedule", "memory"]
+    reach: Literal["mcp", "network", "unsandboxed", "schedule", "memory", "browser", "image", "process"]
+    """`mcp` is any tool that is not built in, also one whose `server` is `http` or `python`."""
     server: str
     tool: str
     target: str | None

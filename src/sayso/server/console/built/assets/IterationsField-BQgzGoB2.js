@@ -1,0 +1,1 @@
+import{Ui as e}from"./index-DEchNAfg.js";var t=e();function n({min:e,value:n,onChange:r}){return t.jsxs(`label`,{className:`flex items-center gap-2`,children:[t.jsx(`span`,{className:`shrink-0`,children:`Iterations at most`}),t.jsx(`input`,{type:`number`,required:!0,min:e,max:50,className:`field w-20`,value:n,onChange:e=>r(e.target.value)})]})}export{n as t};

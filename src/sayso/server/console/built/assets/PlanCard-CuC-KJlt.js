@@ -1,0 +1,1 @@
+import{AskedByCall as e}from"./Asked-BexO85cL.js";import{Ui as t}from"./index-DEchNAfg.js";var n=t();function r({threadId:t,call:r}){return n.jsx(`div`,{"data-element":`PlanCard`,children:n.jsx(e,{threadId:t,toolCallId:r.key})})}export{r as PlanCard};

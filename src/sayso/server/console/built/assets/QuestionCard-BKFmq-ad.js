@@ -1,1 +1,0 @@
-import{AskedByCall as e}from"./Asked-hJfqanrV.js";import{Ui as t}from"./index-DTrdBvu9.js";var n=t();function r({threadId:t,call:r}){return n.jsx(`div`,{"data-element":`QuestionCard`,className:`space-y-2`,children:n.jsx(e,{threadId:t,toolCallId:r.key})})}export{r as QuestionCard};

@@ -1,0 +1,1 @@
+import{Ui as e,jt as t}from"./index-DEchNAfg.js";var n=e();function r({url:e}){let[,r,i,a]=/^(https?:\/\/)(?:[^/?#]*@)?([^/?#]+)(.*)$/s.exec(e)??[];return n.jsxs(`span`,{dir:`ltr`,className:`mono text-muted`,children:[n.jsx(t,{text:r??e}),i&&n.jsx(`strong`,{className:`font-semibold text-ink`,children:n.jsx(t,{text:i})}),a&&n.jsx(t,{text:a})]})}export{r as t};

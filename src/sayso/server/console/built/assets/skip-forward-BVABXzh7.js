@@ -1,1 +1,0 @@
-import{qr as e}from"./index-DTrdBvu9.js";var t={name:`skip-forward`,size:24,node:[[`path`,{d:`M21 4v16`,key:`7j8fe9`}],[`path`,{d:`M6.029 4.285A2 2 0 0 0 3 6v12a2 2 0 0 0 3.029 1.715l9.997-5.998a2 2 0 0 0 .003-3.432z`,key:`zs4d6`}]]};t.node;var n=e(t);export{n as t};
