@@ -31,10 +31,13 @@ def record(
         if status == OUTCOME_UNKNOWN:
             transaction.noteworthy.append(finished)
         elif intent.reserves:
-            # A result that is withheld is an error too, but its tool did run.
-            took_effect = status == "succeeded" or result.code == results.OUTPUT_BLOCKED
-            transaction.ledger.settle(intent.id, took_effect=took_effect)
+            transaction.ledger.settle(intent.id, took_effect=took_effect(status, result.code))
     return finished
+
+
+def took_effect(status: str, code: str | None) -> bool:
+    """A result that is withheld is an error too, but its tool did run."""
+    return status == "succeeded" or code == results.OUTPUT_BLOCKED
 
 
 def give_up_on(transaction: Transaction, intent: Intent) -> Intent:

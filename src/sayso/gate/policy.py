@@ -9,7 +9,7 @@ from sayso.config.policy_settings import RuleSettings
 from sayso.config.settings import SafetySettings
 from sayso.gate import tallies
 from sayso.store.approvals import Term
-from sayso.store.reservations import Ledger, Reservation
+from sayso.store.reservations import Reservation
 from sayso.store.runs import RunRef
 from sayso.tools.base import Scrutiny, ToolSpec
 from sayso.tools.patterns import matches
@@ -80,7 +80,7 @@ class Policy:
         arguments: dict[str, Any],
         run: RunRef,
         resource: str | None = None,
-        ledger: Ledger | None = None,
+        ledger: tallies.Earlier | None = None,
     ) -> Verdict:
         """The strictest matching rule decides, so the order of rules never matters.
 
@@ -122,11 +122,11 @@ class Policy:
         arguments: dict[str, Any],
         run: RunRef,
         resource: str | None = None,
-        ledger: Ledger | None = None,
+        ledger: tallies.Earlier | None = None,
     ) -> list[Finding]:
         return self._findings(_Sighting(tool, arguments, run, resource), ledger)
 
-    def _findings(self, seen: "_Sighting", ledger: Ledger | None) -> list[Finding]:
+    def _findings(self, seen: "_Sighting", ledger: tallies.Earlier | None) -> list[Finding]:
         return [_finding(name, rule, seen, ledger) for name, rule in self._rules_for(seen.tool)]
 
     def remembers(self, tool: ToolSpec) -> bool:
@@ -260,7 +260,7 @@ def _before_the_call(rule: RuleSettings, holds: bool | None) -> bool | None:
     return None if holds and rule.budget else holds
 
 
-def _finding(name: str, rule: RuleSettings, seen: _Sighting, ledger: Ledger | None) -> Finding:
+def _finding(name: str, rule: RuleSettings, seen: _Sighting, ledger: tallies.Earlier | None) -> Finding:
     holds = seen.meets(rule)
     if holds is False or not (rule.once or rule.budget):
         return Finding(name, rule, holds)

@@ -3,14 +3,22 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, Protocol
 
 from sayso import jsontext
 from sayso.config.policy_settings import MAX_BUDGET, BudgetSettings, RuleSettings
-from sayso.store.reservations import Ledger, Reservation
+from sayso.store.reservations import Reservation
 from sayso.tools.base import ToolSpec
 
 _ONE = Decimal(1)
+
+
+class Earlier(Protocol):
+    """The calls before this one, as the store's ledger has them, or as a replay of the log does."""
+
+    def spent(self, key: str, window_ms: int) -> Decimal: ...
+
+    def holder(self, key: str, window_ms: int) -> str | None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,18 +37,16 @@ class Spending:
     reservation: Reservation | None = None
 
 
-def once_of(rule: RuleSettings, tool: ToolSpec, variables: Mapping[str, Any], ledger: Ledger | None) -> Once:
+def once_of(rule: RuleSettings, tool: ToolSpec, variables: Mapping[str, Any], ledger: Earlier | None) -> Once:
     assert rule.once and rule.target
     if (resource := rule.target.text(variables)) is None:
         return Once(None)
-    # An MCP tool goes by its own name, so that giving its server a prefix frees nothing.
-    name = tool.name if tool.address else tool.original_name or tool.name
-    key = jsontext.fingerprint(["once", variables["tenant"], tool.server, name, resource])
+    key = jsontext.fingerprint([*once_scope(tool, variables["tenant"]), resource])
     window = round(rule.once * 1000)
     return Once(Reservation(key, _ONE, window), ledger.holder(key, window) if ledger else None)
 
 
-def spending_of(rule: RuleSettings, variables: Mapping[str, Any], ledger: Ledger | None) -> Spending:
+def spending_of(rule: RuleSettings, variables: Mapping[str, Any], ledger: Earlier | None) -> Spending:
     """Without a ledger, as if nothing had been spent."""
     budget = rule.budget
     assert budget
@@ -48,13 +54,22 @@ def spending_of(rule: RuleSettings, variables: Mapping[str, Any], ledger: Ledger
     amount = _amount_of(budget, variables)
     if whose is None or amount is None:
         return Spending(None)
-    # Neither the limit nor the window is part of it, so changing those forgets nothing.
-    identity = rule.name or [rule.tool, rule.when, budget.sum]
-    key = jsontext.fingerprint(["budget", variables["tenant"], identity, budget.per, whose])
+    key = jsontext.fingerprint([*budget_scope(rule, variables["tenant"]), whose])
     window = round(budget.window * 1000)
     before = ledger.spent(key, window) if ledger else Decimal(0)
     reservation = Reservation(key, min(amount, MAX_BUDGET + _ONE), window) if amount else None
     return Spending(amount > Decimal(repr(budget.above)) - before, amount, before, reservation)
+
+
+def once_scope(tool: ToolSpec, tenant: str) -> list[Any]:
+    """An MCP tool goes by its own name, so that giving its server a prefix frees nothing."""
+    return ["once", tenant, tool.server, tool.name if tool.address else tool.original_name or tool.name]
+
+
+def budget_scope(rule: RuleSettings, tenant: str) -> list[Any]:
+    """Neither the limit nor the window is part of it, so changing those forgets nothing."""
+    assert rule.budget
+    return ["budget", tenant, rule.name or [rule.tool, rule.when, rule.budget.sum], rule.budget.per]
 
 
 def merged(reservations: Iterable[Reservation | None]) -> tuple[Reservation, ...]:

@@ -34,6 +34,15 @@ class Reservation:
     window_ms: int
 
 
+def in_parts(amount: Decimal) -> tuple[int, int]:
+    """Units and billionths, because a database would add decimals up as floats."""
+    return divmod(int((amount * _BILLION).to_integral_value(ROUND_CEILING)), _BILLION)
+
+
+def of_parts(units: int | Decimal, billionths: int | Decimal) -> Decimal:
+    return Decimal(units) + Decimal(billionths) / _BILLION
+
+
 @dataclass(frozen=True, slots=True)
 class Ledger:
     connection: Connection
@@ -41,7 +50,7 @@ class Ledger:
 
     def spent(self, key: str, window_ms: int) -> Decimal:
         [row] = _SUM.rows(self.connection, {"key": key, "since": self.now - window_ms})
-        return Decimal(row["units"] or 0) + Decimal(row["billionths"] or 0) / _BILLION
+        return of_parts(row["units"] or 0, row["billionths"] or 0)
 
     def holder(self, key: str, window_ms: int) -> str | None:
         """The call that has it. One whose outcome is not known keeps it past the window."""
@@ -49,9 +58,7 @@ class Ledger:
         return rows[0]["call_id"] if rows else None
 
     def reserve(self, call_id: str, reservation: Reservation) -> None:
-        # Two integers, because a database would add decimals up as floats.
-        exact = (reservation.amount * _BILLION).to_integral_value(ROUND_CEILING)
-        units, billionths = divmod(int(exact), _BILLION)
+        units, billionths = in_parts(reservation.amount)
         row = {"key": reservation.key, "call_id": call_id, "units": units, "billionths": billionths}
         times = {"at": self.now, "keep_until": self.now + reservation.window_ms}
         _ADD.run(self.connection, {**row, **times, "is_open": True})
