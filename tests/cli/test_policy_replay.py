@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from sayso.cli.replay.sources import calls_in_database
+from sayso.cli.replay.sources import database_log
 from sayso.store.activity import Chain, Record
 from sayso.store.location import Location
 from tests.support.api import key, key_of
@@ -172,12 +172,8 @@ async def test_the_same_file_changes_nothing_and_each_call_counts_once(replay):
 
     report = json.loads(finished.stdout)
     assert (finished.code, report["calls"]) == (0, CALLS)
-    assert report["counts"] == {"looser": 0, "stricter": 0, "unknown": 13, "same": 17, "unjudged": 3}
+    assert report["counts"] == {"looser": 0, "stricter": 0, "unknown": 5, "same": 25, "unjudged": 3}
     assert groups_in(finished, "unknown") == {
-        ("void", "allow", "allow", "earlier_calls"): 2,
-        ("void", "deny", "allow", "earlier_calls"): 2,
-        ("environment", "ask", "ask", "earlier_calls"): 2,
-        ("mkdir", "ask", "ask", "earlier_calls"): 2,
         ("dump", "deny", "deny", "arguments"): 2,
         ("read_file", "deny", "allow", "resource"): 1,
         ("refund", "ask", "ask", "terms"): 1,
@@ -278,7 +274,7 @@ async def test_a_new_budget_does_not_hide_that_a_rule_has_gone(replay):
 
     finished = await replay("--json", "--tool", "refund", rules={"huge": budget, "large": None})
 
-    assert groups_in(finished, "looser")["refund", "deny", "allow", "earlier_calls"] == 1
+    assert groups_in(finished, "looser")["refund", "deny", "allow", None] == 1
 
 
 async def test_a_prefix_and_a_binding_are_followed_and_a_missing_tool_is_named(replay, own_shop):
@@ -312,7 +308,8 @@ async def test_a_long_log_is_never_in_memory_at_once(tmp_path):
 
     tracemalloc.start()
     try:
-        count = sum(1 for _ in calls_in_database(location, {}, None))
+        with database_log(location, None) as log:
+            count = sum(1 for _ in log.calls({}))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -3,20 +3,21 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sayso import jsontext
 from sayso.gate.policy import Action
 from sayso.store.activity import HANDED_OVER, Record
 from sayso.store.approvals import Term
-from sayso.store.calls import OUTCOME_UNKNOWN, RETRY_SAFE
+from sayso.store.calls import OUTCOME_UNKNOWN, RETRY_SAFE, Intent
 from sayso.telemetry.redaction import REDACTED
 
 _ENDINGS = ("succeeded", "error", "denied", OUTCOME_UNKNOWN)
 _ABOUT_AN_APPROVAL = ("approval_invalid", "approval_expired", "approval_revoked", "user_denied")
 _GRANT = re.compile(r"grant_[0-9a-f]{37}")
 _GUARD = re.compile(rf"(^|, ){OUTCOME_UNKNOWN}: \w+$")
+_DONE_BY = re.compile(r"already_done: (\w+)")
 _MAX_UNANSWERED = 10_000
 
 
@@ -46,6 +47,20 @@ class PastCall:
     """Whether `resource` is known, even if as None."""
     resource: str | None = None
 
+    @property
+    def done_by(self) -> str | None:
+        """The earlier call because of which `once` denied it."""
+        named = _DONE_BY.fullmatch(self.record.reason or "")
+        return named[1] if named else None
+
+    def sent_as(self, intent: Intent | None) -> "PastCall":
+        """With what the log lacks, if its intent has that."""
+        if intent is None or intent.args is None:
+            return self
+        return replace(
+            self, arguments=intent.args, is_whole=True, has_resource=True, resource=intent.resource
+        )
+
 
 def calls_in(records: Iterable[Record]) -> Iterator[PastCall]:
     """Each call once, with the first verdict that it got. The records are in the order of the log."""
@@ -62,9 +77,9 @@ def calls_in(records: Iterable[Record]) -> Iterator[PastCall]:
             if record.status == OUTCOME_UNKNOWN:
                 unanswered.append(record.call_id)
             if just_before and (just_before.type, just_before.status) == ("policy_decision", "denied"):
-                yield _call(just_before, Ruling("deny", just_before.rule))
+                yield call_of(just_before, Ruling("deny", just_before.rule))
             else:
-                yield _call(record, _ruling_that_let_it_run(record.rule))
+                yield call_of(record, _ruling_that_let_it_run(record.rule))
 
 
 def _ends_unasked_call(record: Record) -> bool:
@@ -89,10 +104,10 @@ def _ruling_that_let_it_run(allowed_by: str | None) -> Ruling | None:
 
 def _asked(record: Record) -> PastCall:
     rule, guards = _GUARD.subn("", record.rule or "")
-    return _call(record, Ruling("ask", rule or None), was_guarded=bool(guards))
+    return call_of(record, Ruling("ask", rule or None), was_guarded=bool(guards))
 
 
-def _call(record: Record, ruling: Ruling | None, *, was_guarded: bool = False) -> PastCall:
+def call_of(record: Record, ruling: Ruling | None, *, was_guarded: bool = False) -> PastCall:
     arguments = record.args if isinstance(record.args, dict) else {}
     is_whole = "sayso/excerpt" not in arguments and REDACTED not in jsontext.dumps(arguments)
     return PastCall(record, ruling, arguments, is_whole, was_guarded)

@@ -19,7 +19,7 @@ _DOUBTS: dict[Doubt, str] = {
     "binding": "The file binds an argument to a value that the record does not give.",
     "arguments": "A rule reads the arguments, and the log has them cut short or with a secret taken out.",
     "resource": "A rule may read the path or the page that the tool resolved, which is not on record.",
-    "earlier_calls": "A once or budget rule may make it stricter. This is the verdict on a first call.",
+    "earlier_calls": "A once or budget rule may count earlier calls that the record lacks or cannot place.",
     "unknown_outcome": "It asked because the same call had an unknown outcome, which hid its verdict.",
     "terms": "Who had to approve is not on record.",
 }

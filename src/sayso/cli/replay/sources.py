@@ -3,11 +3,15 @@
 import codecs
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from itertools import product
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Protocol
 
 import msgspec
 from sqlalchemy import Connection
@@ -16,13 +20,14 @@ from sayso import jsontext
 from sayso.cli.filters import Filters
 from sayso.cli.options import opened
 from sayso.cli.replay.history import PastCall, calls_in
+from sayso.cli.replay.shares import no_scratch_space
 from sayso.engine import views
 from sayso.errors import SaysoError
 from sayso.ids import ms_of
 from sayso.store.activity import Record, chains
 from sayso.store.activity_search import Search
 from sayso.store.approvals import approvals
-from sayso.store.calls import calls
+from sayso.store.calls import OUTCOME_UNKNOWN, WAITING, Intent, calls
 from sayso.store.location import Location
 from sayso.store.reading_only import snapshot_of
 from sayso.tools.base import BUILT_IN
@@ -33,19 +38,89 @@ _MAX_LINE_CHARS = 2**20
 _COLUMNS = {"tool": "tool", "server": "server", "runId": "run_id", "user": "actor"}
 
 
-def calls_in_database(database: Location, filters: Filters, tenant: str | None) -> Iterator[PastCall]:
+class Log(Protocol):
+    def calls(self, filters: Filters) -> Iterator[PastCall]: ...
+
+    def records(self) -> Iterator[Record]:
+        """All of them, with each tenant's in order. To be read before `calls`, if at all."""
+
+    def intent(self, call_id: str) -> Intent | None: ...
+
+    def unsettled(self) -> Iterator[Intent]:
+        """Calls that are under way, or of unknown outcome. The log may have no record of them."""
+
+
+@contextmanager
+def database_log(database: Location, tenant: str | None) -> Iterator[Log]:
     with snapshot_of(database) as connection:
-        tenants = sorted(ends.id for ends in chains.where(connection))
-        for name in (one for one in tenants if tenant in (None, one)):
-            for call in calls_in(_records_of(connection, _search(name, filters))):
-                yield _completed(connection, call)
+        yield _Database(connection, tenant)
 
 
-def calls_in_export(export: Path, filters: Filters, tenant: str | None) -> Iterator[PastCall]:
-    search = _search("", filters)
-    return calls_in(
-        one for one in _records_in(export) if tenant in (None, one.tenant) and search.matches(one)
-    )
+@contextmanager
+def export_log(export: Path, tenant: str | None) -> Iterator[Log]:
+    with ExitStack() as files:
+        yield _Export(export, tenant, files)
+
+
+class _Database:
+    def __init__(self, connection: Connection, tenant: str | None) -> None:
+        self._connection = connection
+        self._tenants = sorted(ends.id for ends in chains.where(connection) if tenant in (None, ends.id))
+
+    def calls(self, filters: Filters) -> Iterator[PastCall]:
+        for tenant in self._tenants:
+            for call in calls_in(_records_of(self._connection, _search(tenant, filters))):
+                yield _completed(self._connection, call)
+
+    def records(self) -> Iterator[Record]:
+        for tenant in self._tenants:
+            yield from _records_of(self._connection, Search(tenant))
+
+    def intent(self, call_id: str) -> Intent | None:
+        return calls.find(self._connection, call_id)
+
+    def unsettled(self) -> Iterator[Intent]:
+        for tenant, status in product(self._tenants, ("running", WAITING, OUTCOME_UNKNOWN)):
+            wanted, last = (calls.c.tenant == tenant, calls.c.status == status), None
+            while page := calls.newest(self._connection, *wanted, before=last, limit=_PAGE):
+                yield from page
+                last = page[-1].id
+
+
+class _Export:
+    def __init__(self, path: Path, tenant: str | None, files: ExitStack) -> None:
+        self._path = path
+        self._tenant = tenant
+        self._files = files
+        self._lines: Iterable[str] = _lines_of(path)
+
+    def calls(self, filters: Filters) -> Iterator[PastCall]:
+        return calls_in(filter(_search("", filters).matches, self._read(self._lines)))
+
+    def records(self) -> Iterator[Record]:
+        # A pipe can be read only once.
+        try:
+            copy = self._files.enter_context(TemporaryFile("w+", encoding="utf-8"))  # noqa: SIM115
+            yield from self._read(_copied(self._lines, copy))
+            copy.seek(0)
+        except OSError as error:
+            raise no_scratch_space(error) from None
+        self._lines = copy
+
+    def intent(self, call_id: str) -> None:
+        return None
+
+    def unsettled(self) -> Iterator[Intent]:
+        return iter(())
+
+    def _read(self, lines: Iterable[str]) -> Iterator[Record]:
+        return (one for one in _records_in(self._path, lines) if self._tenant in (None, one.tenant))
+
+
+def _copied(lines: Iterable[str], copy: IO[str]) -> Iterator[str]:
+    for line in lines:
+        copy.write(line)
+        yield line
 
 
 def _search(tenant: str, filters: Filters) -> Search:
@@ -72,31 +147,24 @@ def _completed(connection: Connection, call: PastCall) -> PastCall:
     record, ruling = call.record, call.ruling
     if ruling is None or ruling.action == "deny":
         return call
-    if record.approval_id:
-        if (approval := approvals.find(connection, record.approval_id)) is None:
-            return call
-        # An edit overwrites the terms and the resource with its own.
-        if approval.original_args is not None:
-            return replace(call, arguments=approval.original_args, is_whole=True)
-        arguments, resource = approval.args, approval.resource
-        lifetime_ms = approval.expires_at - approval.created_at
-        ruling = replace(
-            ruling, terms=approval.terms, lifetime_ms=lifetime_ms, has_resource=resource is not None
-        )
-    else:
+    if not record.approval_id:
         is_needed = record.server == BUILT_IN or not call.is_whole
-        intent = calls.find(connection, record.call_id or "") if is_needed else None
-        if intent is None or intent.args is None:
-            return call
-        arguments, resource = intent.args, intent.resource
+        return call.sent_as(calls.find(connection, record.call_id or "")) if is_needed else call
+    if (approval := approvals.find(connection, record.approval_id)) is None:
+        return call
+    # An edit overwrites the terms and the resource with its own.
+    if approval.original_args is not None:
+        return replace(call, arguments=approval.original_args, is_whole=True)
+    resource, lifetime_ms = approval.resource, approval.expires_at - approval.created_at
+    ruling = replace(ruling, terms=approval.terms, lifetime_ms=lifetime_ms, has_resource=resource is not None)
     return replace(
-        call, ruling=ruling, arguments=arguments, is_whole=True, has_resource=True, resource=resource
+        call, ruling=ruling, arguments=approval.args, is_whole=True, has_resource=True, resource=resource
     )
 
 
-def _records_in(export: Path) -> Iterator[Record]:
+def _records_in(export: Path, lines: Iterable[str]) -> Iterator[Record]:
     last_seq: dict[str, int] = {}
-    for number, line in enumerate(_lines_of(export), 1):
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
