@@ -1,6 +1,7 @@
 import asyncio
 import subprocess
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +23,11 @@ def test_the_shell_runs_exactly_one_command_for_a_simple_one(tmp_path_factory, p
         )
         assert [line.split()[:2] for line in traced.stderr.splitlines()] == [["+", "true"]]
         assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("command", ["ls '", 'ls "', "ls 'a' '; touch m", 'ls "a; touch m'])
+def test_a_command_with_an_open_quote_is_not_simple(command):
+    assert not shell.is_simple(command)
 
 
 async def test_a_secret_or_a_character_that_is_cut_anywhere_is_rejoined(monkeypatch):

@@ -14,7 +14,7 @@ from sayso.jsontext import mend_text
 # Claude Code keeps each project's history in the same file.
 _MAX_BYTES = 16 * 1024 * 1024
 _MAX_SERVERS = 200
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_STRING = r'("(?>(?:[^"\\\n]++|\\.)*)"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])")
 ADDRESS_KEYS = ("url", "serverUrl", "httpUrl")

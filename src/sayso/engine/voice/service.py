@@ -14,7 +14,7 @@ from sayso.providers.media import EndpointError, MediaEndpoint, Received, with_o
 _MAX_TRANSCRIPT_BYTES = 1024 * 1024
 _MAX_SPEECH_BYTES = 32 * 1024 * 1024
 # Whisper servers write what they hear besides words in brackets, such as [BLANK_AUDIO] or (wind).
-_NO_WORDS = re.compile(r"(?:\[[^]]*+\]|\([^)]*+\)|[^\w\[(])*+")
+_NO_WORDS = re.compile(r"(?>(?:\[[^]]*+\]|\([^)]*+\)|[^\w\[(])*)")
 
 
 class _Transcript(msgspec.Struct):

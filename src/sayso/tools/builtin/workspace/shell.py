@@ -6,7 +6,7 @@ import re
 _SHELL = "/bin/bash" if os.access("/bin/bash", os.X_OK) else "/bin/sh"
 _PLAIN = r"[\w@%+=:,./*?\[\]~^-]"
 _QUOTED = r"""'[^'\x00-\x1f]*+'|"[^"$`\\\x00-\x1f]*+"|\\[ -~]"""
-_SIMPLE = re.compile(rf" *+([\w./][\w./+@-]*+)(?:[ \t](?:[ \t]|{_PLAIN}|{_QUOTED})*+)?")
+_SIMPLE = re.compile(rf" *+([\w./][\w./+@-]*+)(?:[ \t](?>(?:[ \t]|{_PLAIN}|{_QUOTED})*))?")
 # The shell runs what is in their arguments, even between quotes: `test -v 'a[$(touch m)]'` does.
 _EVALUATING = frozenset(
     {".", "alias", "bind", "builtin", "command", "compgen", "complete", "coproc", "declare", "enable", "eval"}
