@@ -52,7 +52,13 @@ async def test_a_denied_refund_is_not_paid(start, example):
 async def test_a_real_local_model_asks_for_a_refund_that_is_paid_once(start, example):
     config = YAML(typ="safe").load(example / "sayso.yaml")
     name = str(await asyncio.to_thread(smollm2))
-    config["model"] = {"provider": "local", "name": name, "temperature": 0, "maxOutputTokens": 64}
+    config["model"] = {
+        "provider": "local",
+        "name": name,
+        "temperature": 0,
+        "maxOutputTokens": 64,
+        "threads": 1,
+    }
     write_config(example, config)
     sayso = await start.serve(Server(example, without_models(example)))
 

@@ -54,6 +54,8 @@ class ModelSettings(Section):
     """Further settings, passed to the provider."""
     script: Name | None = None
     """The script that `scripted` plays and `auto` falls back on, as a path relative to this file."""
+    threads: Annotated[PositiveCount, Field(le=512)] | None = None
+    """How many threads `local` computes with. Default: one for each core."""
     prices: Prices | None = None
     """What the model costs in dollars, for cost limits. Default: from the `genai-prices` package."""
     vision: bool = True
@@ -73,6 +75,8 @@ class ModelSettings(Section):
             raise KeyProblemError("script", "is required: the path of the script to play")
         if self.script and self.provider not in ("scripted", "auto"):
             raise KeyProblemError("script", "is only for the providers scripted and auto")
+        if self.threads and self.provider not in ("local", "auto"):
+            raise KeyProblemError("threads", "is only for the providers local and auto")
         if self.context_window and (self.max_output_tokens or 0) >= self.context_window:
             raise KeyProblemError("maxOutputTokens", "must be less than contextWindow")
         return self

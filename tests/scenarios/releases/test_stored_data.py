@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -20,6 +21,7 @@ from tests.support.rewinds import Talk, put, texts_in
 from tests.support.rogue import Rogue
 from tests.support.schedules import WallClock
 from tests.support.server import SAYSO_ON_A_SET_CLOCK, Server, run_sayso
+from tests.support.waiting import until
 
 RECORDED = sorted(path.parent for path in RELEASES.glob("*/database.sql"))
 
@@ -53,6 +55,11 @@ async def upgraded(request, start_shared, shared_model, postgres, tmp_path_facto
     await start_shared.serve(server)
 
     ana, then = server.client(key_of("ana")), json.loads((release / "answers.json").read_text())
+    # A new way of reading, or other secrets, has documents read again after the start.
+    for path in (one for one in then if "/documents?" in one):
+        await until(
+            partial(ana.get, path), lambda page: all(one["status"] != "pending" for one in page["items"])
+        )
     now = {path: await ana.get(path) for path in then}
     return SimpleNamespace(server=server, ana=ana, shop=shop, known=known, then=then, now=now)
 

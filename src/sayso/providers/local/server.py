@@ -37,7 +37,7 @@ async def start_server(path: Path, settings: ModelSettings, environ: Mapping[str
     api_key = secrets.token_urlsafe(32)
     register_secrets([api_key])
     window = settings.context_window or DEFAULT_CONTEXT_WINDOW + (settings.max_output_tokens or 0)
-    order = {"path": str(path), "context_window": window, "api_key": api_key}
+    order = {"path": str(path), "context_window": window, "threads": settings.threads, "api_key": api_key}
     worker = await Worker.start("llama", order, environ)
     try:
         if (ready := await worker.next_report()) is None:

@@ -17,6 +17,8 @@ def serve(order: dict[str, Any], report: Report) -> None:
     params = xllamacpp.CommonParams()
     params.model.path = order["path"]
     params.n_ctx = order["context_window"]
+    if order["threads"]:
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = order["threads"]
     # Slots would divide the window between them, so requests take turns instead.
     params.n_parallel = 1
     params.cache_ram_mib = _PROMPT_CACHE_MIB
