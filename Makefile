@@ -42,7 +42,7 @@ chat: .venv/.installed
 test: test-sqlite test-postgres
 
 test-sqlite: .venv/.installed tests/node/node_modules/.installed console/node_modules/.installed
-	"$(BIN)/pytest" -n 3 --dist loadfile $(ARGS)
+	"$(BIN)/pytest" -n 4 --dist loadfile $(ARGS)
 
 test-postgres: .venv/.installed tests/node/node_modules/.installed
 	"$(BIN)/pytest" -n 4 --dist loadfile --database=postgresql $(ARGS)

@@ -116,7 +116,7 @@ def test_the_sample_loads_and_has_every_key(file_schema):
     assert (faults(EVERY_KEY), file_schema.problems(EVERY_KEY)) == ([], [])
     used = {key.path for path in places(EVERY_KEY) if (key := key_at(path))}
     # These cannot stand beside others that it has.
-    assert all_keys().keys() - used == {"embeddings.path", "model.script"}
+    assert all_keys().keys() - used == {"embeddings.path", "model.script", "model.threads"}
 
 
 def test_the_examples_pass(file_schema):

@@ -10,6 +10,8 @@ from datetime import datetime
 import psutil
 import pytest
 
+from sayso.config.mcp_settings import StdioServer
+from sayso.tools.mcp.stdio import StdioTransport
 from tests.support.model import call, calls, output_of, says
 from tests.support.server import gated
 from tests.support.waiting import eventually
@@ -51,6 +53,22 @@ async def test_neither_a_launcher_nor_its_stubborn_server_is_left_behind(start, 
         await sayso.stop(ending)
 
     await eventually(lambda: not any(map(is_alive, family)))
+
+
+async def test_a_server_whose_start_is_cancelled_is_asked_to_end_before_it_is_killed(tmp_path):
+    script = 'trap "touch asked; exit" TERM; touch ready; while :; do sleep 0.05; done'
+    server = StdioServer(name="slow", transport="stdio", command="sh", args=["-c", script], cwd=str(tmp_path))
+
+    async def start():
+        async with StdioTransport(server, print, print).running():
+            await asyncio.Event().wait()
+
+    starting = asyncio.create_task(start())
+    await eventually((tmp_path / "ready").exists)
+    starting.cancel()
+    await asyncio.wait([starting])
+
+    assert starting.cancelled() and (tmp_path / "asked").exists()
 
 
 async def test_a_server_that_dies_in_mid_call_leaves_it_unknown_and_is_started_again(start, model, shop):

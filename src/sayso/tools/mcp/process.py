@@ -158,7 +158,11 @@ async def _spawn_reaper(group: int) -> Process | None:
 
 
 async def _within(seconds: float, *events: asyncio.Event) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            for event in events:
-                await event.wait()
+    """Before Python 3.11.3, `asyncio.timeout` does not work in a task that is being cancelled."""
+    waits = [asyncio.create_task(event.wait()) for event in events if not event.is_set()]
+    try:
+        if waits:
+            await asyncio.wait(waits, timeout=seconds)
+    finally:
+        for one in waits:
+            one.cancel()
