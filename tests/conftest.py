@@ -11,6 +11,7 @@ from sayso import conditions  # noqa: E402
 from tests.support import databases  # noqa: E402
 from tests.support.embeddings import FakeEmbeddings  # noqa: E402
 from tests.support.forks import LIBRARIES, POSTGRES_LIBRARIES, fork_server  # noqa: E402
+from tests.support.front_ends import running_node  # noqa: E402
 from tests.support.media import FakeMedia  # noqa: E402
 from tests.support.model import FakeModel  # noqa: E402
 from tests.support.needs import unavailable  # noqa: E402
@@ -128,6 +129,12 @@ async def shared_media():
 def media(shared_media):
     shared_media.reset()
     return shared_media
+
+
+@pytest.fixture(scope="session")
+async def node():
+    async with running_node() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.api import key, key_of
 from tests.support.bistro import Bistro
-from tests.support.front_ends import Agent, Chat, running_node
+from tests.support.front_ends import Agent, Chat
 from tests.support.server import gated
 
 RULES = [
@@ -16,12 +16,6 @@ KEYS = [
     *(key("ann", "user"), key("bob", "user"), key("lea", "approver", "lead"), key("cus", "customer")),
     key("zed", "user", tenant="other") | {"user": "ann"},
 ]
-
-
-@pytest.fixture(scope="session")
-async def node():
-    async with running_node() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

@@ -4,18 +4,12 @@ import asyncio
 
 import pytest
 
-from tests.support.front_ends import Agent, Chat, parts_of, running_node, texts_of
+from tests.support.front_ends import Agent, Chat, parts_of, texts_of
 from tests.support.model import Stream, call, calls, says, text
 from tests.support.replicas import slow_commits_of
 from tests.support.server import gated
 
 pytestmark = pytest.mark.postgresql_only
-
-
-@pytest.fixture(scope="module")
-async def node():
-    async with running_node() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
